@@ -1,0 +1,1 @@
+"""An authoritative lease server for virtual-tabletop rooms."""

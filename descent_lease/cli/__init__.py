@@ -1,0 +1,1 @@
+"""The `descent-lease` command."""

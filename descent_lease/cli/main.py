@@ -1,0 +1,33 @@
+"""The entry point. Commands import the heavy libraries only when they run."""
+
+import importlib
+import sys
+
+import typer
+
+# Each command lives in the module of its name, as `command`: a function, or a Typer group.
+COMMANDS = {
+    "serve": "serve",
+    "demo": "demo",
+    "token": "token",
+    "convert": "convert",
+    "import": "import_map",
+    "gm": "gm",
+    "claims": "claims",
+    "backup": "backup",
+    "restore": "restore",
+    "bench": "bench",
+}
+
+
+def main() -> None:
+    # Tracebacks with locals would print the secret.
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    app.callback(help="An authoritative lease server for virtual-tabletop rooms.")(lambda: None)
+    for name in [name for name in COMMANDS if [name] == sys.argv[1:2]] or COMMANDS:
+        command = importlib.import_module(f"descent_lease.cli.{COMMANDS[name]}").command
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command(name)(command)
+    app(prog_name="descent-lease")

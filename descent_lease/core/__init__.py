@@ -1,0 +1,1 @@
+"""The rules of a room. Nothing here does I/O, reads a clock or awaits."""

@@ -1,0 +1,96 @@
+"""Every limit, with its unit and its reason. docs/limits.md says what happens past each."""
+
+from typing import Final
+
+# Time
+
+# Ticks a second: smooth once interpolated, and a third of the cost of a 60 Hz display.
+TICK_HZ: Final = 20
+# Ticks that a grant or renewal lasts: long enough to ride out a stall on a bad link.
+LEASE_TICKS: Final = 40
+# The deadline of a move under review: the largest integer that JavaScript holds exactly.
+NEVER_TICK: Final = 2**53 - 1
+# Each load of a room counts from its epoch times this, so ticks never go backwards and none
+# need storing. It lasts 155 days, then the room reloads; 2^25 loads fit under NEVER_TICK.
+TICKS_PER_EPOCH: Final = 2**28
+
+# Space, in raw units
+
+SQUARE: Final = 1024
+# 16,384 squares each way. Keeps the sight kernel's cross products within 64 bits.
+MAX_COORDINATE: Final = 2**24
+# How far past a token's edge a player can work a door: the next square, diagonals included.
+DOOR_REACH: Final = SQUARE + SQUARE // 4
+
+# A room
+
+ROOM_ID_PATTERN: Final = r"^[a-z0-9][a-z0-9_-]{0,63}$"
+# A streamed game with an audience. Visibility keeps one bit an entity for each.
+MAX_CONNECTIONS: Final = 512
+# Half of the room, so that one viewer cannot lock the others out.
+MAX_VIEWER_CONNECTIONS: Final = 256
+# A mass battle has hundreds; every join sends all that are in sight.
+MAX_ENTITIES: Final = 10_000
+# Twenty times the largest maps in common use.
+MAX_WALLS: Final = 100_000
+# Characters in the name of a room, entity or viewer: a label, not a description.
+MAX_NAME_LENGTH: Final = 256
+# Owners of one entity: a whole party, many times over.
+MAX_OWNERS: Final = 256
+# Bytes of JSON in an entity's `data`, which is sent again each time the entity changes hands.
+MAX_DATA_BYTES: Final = 4096
+# Levels of nesting in `data`: far below where any JSON parser gives up.
+MAX_DATA_DEPTH: Final = 32
+# API changes waiting their turn in one room: more than a bulk edit has in flight.
+MAX_QUEUED_ORDERS: Final = 1024
+# The fewest events between checkpoints, which bounds what a load replays. A room with more
+# walls and entities than this waits for as many events, so a move costs the same in any room.
+CHECKPOINT_EVENTS: Final = 1000
+
+# A connection
+
+# The largest selection that can be dragged at once.
+MAX_LEASES: Final = 256
+# Positions kept of one drag: over three minutes at one a tick. Later ones replace the last.
+MAX_TRAIL_POINTS: Final = 4096
+# Bytes in a message: five times a position update for a full selection.
+MAX_MESSAGE_BYTES: Final = 32 * 1024
+# WebSocket frames a second. A full selection needs about 300: renewals, and 20 updates.
+MESSAGE_RATE: Final = 1000
+# Frames above that rate in one go: a full selection taken and dropped, or a link catching up.
+MESSAGE_BURST: Final = 2500
+# Frames read from one connection before the others get a turn.
+FRAMES_PER_TURN: Final = 8
+# Messages waiting behind moves that are being saved: several seconds of a full selection.
+MAX_WAITING_MESSAGES: Final = 16_384
+# Bytes unsent before a client counts as not reading, on top of two snapshots of its room.
+MAX_UNSENT_BYTES: Final = 1024 * 1024
+# Bytes of kernel send buffer: without a cap, megabytes pile up there unseen.
+SOCKET_SEND_BYTES: Final = 128 * 1024
+# Seconds between pings: well inside the 60 after which proxies drop a quiet socket.
+PING_SECONDS: Final = 15
+# Seconds that a client has to answer a ping or a close.
+PONG_SECONDS: Final = 15
+CLOSE_SECONDS: Final = 5
+
+# HTTP
+
+# Seconds and bytes for a request's line and headers, which arrive before any token is checked.
+HEADER_SECONDS: Final = 10
+MAX_HEADER_BYTES: Final = 64 * 1024
+# Seconds of silence in the middle of a request's body.
+BODY_SECONDS: Final = 30
+# Bytes in a body that holds one entity, wall or setting.
+MAX_SMALL_BODY_BYTES: Final = 64 * 1024
+# Bytes in a room document or a list of walls: a room at every limit, indented.
+MAX_DOCUMENT_BYTES: Final = 96 * 1024 * 1024
+# Bytes in a map file or picture. Exports with a large embedded picture reach 125 MB.
+MAX_FILE_BYTES: Final = 256 * 1024 * 1024
+# Events or rooms in one page.
+MAX_PAGE: Final = 1000
+# Seconds that a long poll may wait: under the usual proxy timeout of 60.
+MAX_WAIT_SECONDS: Final = 55
+# Seconds that a host's clock may run ahead of ours before its tokens are refused.
+CLOCK_SKEW_SECONDS: Final = 30
+# Seconds that an empty room stays loaded, so that a page reload or a run of API calls is cheap.
+UNLOAD_SECONDS: Final = 10

@@ -1,0 +1,1 @@
+"""Room documents, and the map files that convert to them."""

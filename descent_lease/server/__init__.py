@@ -1,0 +1,1 @@
+"""Connections, the room loop and the HTTP API."""

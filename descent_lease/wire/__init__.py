@@ -1,0 +1,1 @@
+"""The FlatBuffers messages: generated code, and the one codec over it."""
