@@ -1,0 +1,19 @@
+"""A running room knows a UUID by its key: the 16 bytes that carry it on the wire."""
+
+from typing import Final
+from uuid import UUID
+
+KEY_BYTES: Final = 16
+NO_KEY: Final = bytes(KEY_BYTES)
+
+
+def _swap_halves(raw: bytes) -> bytes:
+    return raw[7::-1] + raw[:7:-1]
+
+
+def key_of(uuid: UUID | str) -> bytes:
+    return _swap_halves(bytes.fromhex(str(uuid).replace("-", "")))
+
+
+def uuid_of(key: bytes) -> UUID:
+    return UUID(bytes=_swap_halves(key))

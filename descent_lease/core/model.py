@@ -1,0 +1,120 @@
+"""The things in a running room.
+
+Each connection owns one bit, so any set of connections is an integer, called a mask.
+"""
+
+from collections.abc import Callable
+from typing import Final
+
+from librt.vecs import append, vec
+from mypy_extensions import i64
+
+from descent_lease.core.ids import key_of
+from descent_lease.core.limits import LEASE_TICKS, MAX_TRAIL_POINTS
+from descent_lease.core.scene import EntitySpec
+
+# A lease is ACTIVE, or pinned: SAVING from Release until its turn in the order of writes is
+# over, and IN_REVIEW while it waits for the GM.
+ACTIVE: Final = 0
+SAVING: Final = 1
+IN_REVIEW: Final = 2
+STATE_NAMES: Final = ("active", "saving", "review")
+
+UNLIMITED_SIGHT: Final = -1
+
+
+class Seat:
+    """One connection. Neither `send` nor `close` may call back into the room."""
+
+    def __init__(
+        self,
+        viewer: str,
+        name: str,
+        gm: bool,
+        issued_at: float,
+        send: Callable[[bytes], object],
+        close: Callable[[int, str], object],
+    ) -> None:
+        self.send = send
+        self.bit = 0  # zero before it joins and after it leaves
+        self.gm = gm
+        self.lease_count = 0
+        self.waiting_count = 0
+        self.viewer = viewer
+        self.key = key_of(viewer)
+        self.name = name
+        self.issued_at = issued_at
+        self.close = close
+
+
+class Command:
+    def __init__(self, verb: int, entity: bytes, correlation: bytes, force: bool) -> None:
+        self.verb = verb
+        self.entity = entity
+        self.correlation = correlation
+        self.force = force
+
+
+class Row:
+    """An entity's key and a position."""
+
+    def __init__(self, key: bytes, x: i64, y: i64) -> None:
+        self.key = key
+        self.x = x
+        self.y = y
+
+
+class Entity(Row):
+    """Its row is where it is shown; `spec` has where it is committed."""
+
+    def __init__(self, spec: EntitySpec) -> None:
+        super().__init__(key_of(spec.id), spec.x, spec.y)
+        self.lease: Lease | None = None
+        self.known_to = 0  # the connections that were last told it is there
+        self.owned_by = 0  # its owners' connections
+        self.hidden = spec.hidden
+        self.has_unsent_row = False
+        self.deleted = False
+        self.spec = spec
+
+    def take(self, spec: EntitySpec) -> None:
+        self.spec = spec
+        self.hidden = spec.hidden
+        if self.lease is None:
+            self.x, self.y = spec.x, spec.y
+
+
+class Lease:
+    def __init__(self, entity: Entity, seat: Seat, expires_at: int) -> None:
+        self.entity = entity
+        self.seat = seat
+        self.state = ACTIVE
+        self.expires_at = expires_at
+        self.anchor_x: i64 = entity.x
+        self.anchor_y: i64 = entity.y
+        # x, y, x, y: the anchor, then each position published.
+        self.trail = vec[i64]([entity.x, entity.y])
+        # While SAVING: the Release still to be answered, and the messages behind it.
+        self.release: Command | None = None
+        self.waiting: list[tuple[Seat, Command | Row]] = []
+        self.waiting_seats = 0
+
+    def extend_trail(self, x: i64, y: i64) -> None:
+        length = len(self.trail)
+        if length > 2 * MAX_TRAIL_POINTS:
+            self.trail[length - 2] = x
+            self.trail[length - 1] = y
+        else:
+            self.trail = append(self.trail, x)
+            self.trail = append(self.trail, y)
+
+    def at_anchor(self) -> bool:
+        return self.entity.x == self.anchor_x and self.entity.y == self.anchor_y
+
+    def expiry_for_others(self, tick: int) -> int:
+        """When to try again. A pinned lease has no deadline that others could use."""
+        return min(max(self.expires_at, tick + 1), tick + LEASE_TICKS)
+
+
+def may_move(seat: Seat, spec: EntitySpec) -> bool:
+    return seat.gm or seat.viewer in spec.owners or (spec.shared and not spec.hidden)
