@@ -1,0 +1,1 @@
+"""Rooms, timelines, pictures and the claim ledger, on SQLite or PostgreSQL."""

@@ -1,0 +1,158 @@
+"""Stores the writes of many rooms in one transaction, each behind its room's fence.
+
+This is the hot path, so the two statements that a move needs are compiled once and go straight
+to the driver.
+"""
+
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+import sqlalchemy as sa
+import structlog
+
+from descent_lease.core.errors import Unavailable
+from descent_lease.core.events import Outcome, Write
+from descent_lease.store import rooms as room_rows
+from descent_lease.store.checkpoints import Checkpoint
+from descent_lease.store.database import Database
+from descent_lease.store.schema import ARCHIVED, OPEN, events, rooms, to_json
+
+log = structlog.get_logger()
+
+# Batches between two looks at whether the database needs housekeeping.
+TIDY_BATCHES = 32
+# How long to keep asking what became of a COMMIT whose answer was lost.
+LEARN_SECONDS = 2.0
+LEARN_PAUSE_SECONDS = 0.1
+
+# Both take their parameters by position, in the order written.
+FENCE = (
+    rooms.update()
+    .values(seq=sa.bindparam("last"))
+    .where(
+        rooms.c.id == sa.bindparam("room"),
+        rooms.c.epoch == sa.bindparam("held"),
+        rooms.c.seq == sa.bindparam("previous"),
+    )
+)
+APPEND = events.insert()
+
+
+class Pending(NamedTuple):
+    room: str
+    epoch: int
+    write: Write
+    checkpoint: Checkpoint | None
+    done: Callable[[Outcome], None]
+
+
+class _Fenced(Exception):
+    """A room of the batch is not at the epoch and event that its write expects."""
+
+
+class BatchWriter:
+    """Blocks, and belongs to one thread."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        paramstyle = "qmark" if database.one_writer else "format"
+        dialect = type(database.writer.dialect)(paramstyle=paramstyle)  # type: ignore[call-arg]
+        self._fence = str(FENCE.compile(dialect=dialect))
+        self._append = str(APPEND.compile(dialect=dialect))
+        self._batches = 0
+
+    def store(self, batch: list[Pending], retry: bool = True) -> list[Outcome]:
+        database = self._database
+        at = time.time()
+        begun = committing = False
+        try:
+            with database.writer.connect() as connection:
+                connection.begin()
+                begun = True
+                self._apply(connection, batch, at)
+                committing = True
+                connection.commit()
+        except _Fenced:
+            return self._store_halves(batch) if len(batch) > 1 else [Outcome.FENCED]
+        except Exception as error:
+            log.warning("write failed", rooms=len(batch), cause=database.cause(error))
+            if committing and database.in_doubt(error):
+                return self._learn(batch, at)
+            if begun and retry and database.recover(error):
+                return self.store(batch, retry=False)
+            if begun and len(batch) > 1:
+                return self._store_halves(batch)
+            return [Outcome.NOT_STORED] * len(batch)
+        return [Outcome.STORED] * len(batch)
+
+    def tidy(self) -> None:
+        self._batches += 1
+        if self._batches % TIDY_BATCHES == 0:
+            self._database.tidy()
+
+    def _store_halves(self, batch: list[Pending]) -> list[Outcome]:
+        half = len(batch) // 2
+        return self.store(batch[:half]) + self.store(batch[half:])
+
+    def _apply(self, connection: sa.Connection, batch: list[Pending], at: float) -> None:
+        fences = []
+        rows = []
+        rare = []
+        for pending in batch:
+            room, write = pending.room, pending.write
+            seq = write.first_seq - 1
+            plain = pending.checkpoint is None
+            for kind, viewer, detail in write.events:
+                seq += 1
+                rows.append((room, seq, kind, at, viewer, to_json(detail)))
+                plain = plain and kind == "moved"
+            fences.append((seq, room, pending.epoch, write.first_seq - 1))
+            if not plain:
+                rare.append(pending)
+        if connection.exec_driver_sql(self._fence, fences).rowcount != len(batch):
+            raise _Fenced
+        if rows:
+            connection.exec_driver_sql(self._append, rows)
+        for pending in rare:
+            _apply_side_effects(connection, pending)
+
+    def _learn(self, batch: list[Pending], at: float) -> list[Outcome]:
+        # After a failed sync, what SQLite reads now may differ from what it finds after a crash.
+        deadline = time.monotonic() + (0 if self._database.one_writer else LEARN_SECONDS)
+        while time.monotonic() < deadline:
+            try:
+                return self._database.write(
+                    lambda connection: [_outcome(connection, pending, at) for pending in batch]
+                )
+            except Unavailable:
+                time.sleep(LEARN_PAUSE_SECONDS)
+        return [Outcome.UNKNOWN] * len(batch)
+
+
+def _apply_side_effects(connection: sa.Connection, pending: Pending) -> None:
+    room, write, checkpoint = pending.room, pending.write, pending.checkpoint
+    for event in write.events:
+        if event.kind in ("viewer_invited", "viewer_revoked"):
+            room_rows.note_viewer(connection, room, event)
+        elif event.kind == "settings_changed" and "name" in event.detail["changes"]:
+            room_rows.rename(connection, room, event.detail["changes"]["name"])
+    if checkpoint is not None:
+        last = write.first_seq + len(write.events) - 1
+        room_rows.add_checkpoint(connection, room, last, checkpoint)
+        room_rows.rename(connection, room, checkpoint.name)
+
+
+def _outcome(connection: sa.Connection, pending: Pending, at: float) -> Outcome:
+    # The transaction in doubt locked this row, so once the lock is ours it has ended either way.
+    room = connection.execute(
+        sa.select(rooms).where(rooms.c.id == pending.room).with_for_update()
+    ).one()
+    first = sa.select(events.c.at).where(
+        events.c.room == pending.room, events.c.seq == pending.write.first_seq
+    )
+    if connection.scalar(first) == at:
+        return Outcome.STORED
+    if room.epoch == pending.epoch:
+        return Outcome.NOT_STORED
+    return Outcome.FENCED if room.state in (OPEN, ARCHIVED) else Outcome.UNKNOWN

@@ -1,0 +1,227 @@
+"""The store as the server sees it. Every database call runs on a thread, off the event loop."""
+
+import asyncio
+import contextlib
+import hashlib
+from collections.abc import AsyncIterator, Callable
+from concurrent.futures import Executor, ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+from uuid import uuid4
+
+import sqlalchemy as sa
+import structlog
+
+from descent_lease.core.errors import Conflict, NotFound, Unavailable
+from descent_lease.core.events import Event, Outcome, Write
+from descent_lease.core.scene import Json, Scene
+from descent_lease.store import checkpoints, pictures, rooms, schema, timeline
+from descent_lease.store.batch import Pending
+from descent_lease.store.connect import open_database
+from descent_lease.store.database import P, Work
+from descent_lease.store.rooms import RoomInfo, StoredRoom
+from descent_lease.store.writer import GroupCommit, WriterThread
+
+__all__ = ["RoomInfo", "Store", "StoredRoom"]
+
+T = TypeVar("T")
+log = structlog.get_logger()
+
+# Enough that one slow load does not queue the rest; each has a connection of its own.
+THREADS = 3
+
+
+class Store:
+    """Failures raise Unavailable, except that `write` reports an Outcome."""
+
+    def __init__(self, url: str | None, data: Path) -> None:
+        self.on_commit: Callable[[float], None] | None = None
+        self.database = database = open_database(url, data)
+        self._finish_erasing()
+        self._writer = WriterThread()
+        self._readers = ThreadPoolExecutor(THREADS, "store-reader")
+        # On PostgreSQL, a change that waits for a row lock must not hold up the moves.
+        self._changers: Executor = (
+            self._writer if database.one_writer else ThreadPoolExecutor(THREADS, "store-changer")
+        )
+        self._commits = GroupCommit(database, self._writer, self._committed)
+        self._packing: set[asyncio.Task[None]] = set()
+        self._closed = False
+
+    async def close(self) -> None:
+        """Finish the queued writes, and those that their callbacks queue, then disconnect."""
+        while self._packing or not self._commits.idle:  # noqa: ASYNC110
+            await asyncio.sleep(0.005)
+        self._closed = True
+        for threads in (self._readers, self._changers, self._writer):
+            await asyncio.to_thread(threads.shutdown)
+        await asyncio.to_thread(self.database.close)
+
+    async def ping(self) -> None:
+        await self._read(lambda connection: connection.scalar(sa.select(schema.version)))
+
+    # Rooms
+
+    async def create_room(self, room: str, scene: Scene, event: Event) -> bool:
+        """Store a new room with its first event. False if there is one already."""
+        checkpoint = await self._run(self._readers, checkpoints.pack, scene)
+        if await self._change(rooms.create, room, checkpoint, event):
+            return True
+        # The id may belong to a deleted room that is still being erased.
+        await self._erase(rooms.erase_some, room)
+        return await self._change(rooms.create, room, checkpoint, event)
+
+    async def open_room(self, room: str) -> StoredRoom:
+        """Fence off any earlier load, then read. Raises NotFound, or Conflict if archived."""
+        return await self._load(room, await self._change(rooms.take, room))
+
+    async def read_room(self, room: str) -> StoredRoom:
+        """Read a room, archived or not, without disturbing whoever serves it."""
+        return await self._read(rooms.load, room)
+
+    def write(self, room: str, epoch: int, write: Write, done: Callable[[Outcome], None]) -> None:
+        """Queue a room's one write in flight. Leave it unchanged until the loop calls `done`."""
+        pending = Pending(room, epoch, write, None, done)
+        if self._closed:
+            asyncio.get_running_loop().call_soon(done, Outcome.NOT_STORED)
+        elif write.checkpoint is None:
+            self._commits.add(pending)
+        else:
+            task = asyncio.create_task(self._pack_and_write(pending, write.checkpoint))
+            self._packing.add(task)
+            task.add_done_callback(self._packing.discard)
+
+    async def room_info(self, room: str) -> RoomInfo | None:
+        return await self._read(rooms.info, room)
+
+    async def list_rooms(self, after: str, limit: int) -> list[RoomInfo]:
+        return await self._read(rooms.page, after, limit)
+
+    async def events(self, room: str, after: int, limit: int) -> list[Json]:
+        return await self._read(timeline.page, room, after, limit)
+
+    async def scene_at(self, room: str, seq: int) -> Scene:
+        """The scene after event `seq`. Raises NotFound if there is no such room or event."""
+        return await self._read(rooms.scene_at, room, seq)
+
+    async def last_move(self, room: str) -> Json | None:
+        """The latest move of the present scene that is neither an undo nor undone."""
+        return await self._read(timeline.last_move, room)
+
+    async def viewers(self, room: str) -> list[Json]:
+        return await self._read(rooms.viewers_of, room)
+
+    async def archive_room(self, room: str, viewer: str) -> int:
+        """Close a room for good, and return its last event's number. Raises NotFound."""
+        return await self._change(rooms.archive, room, viewer)
+
+    async def delete_room(self, room: str) -> None:
+        """Erase a room, if there is one, leaving only its epoch and the time of deletion."""
+        await self._change(rooms.delete, room)
+        await self._erase(rooms.erase_some, room)
+        await self._erase_abandoned_pictures()
+
+    # Pictures
+
+    async def put_picture(self, room: str, path: Path) -> str:
+        """Store a file as one of the room's pictures, and return its SHA-256."""
+        digest = await self._run(self._readers, _digest, path)
+        if await self.picture_size(room, digest) is not None:
+            return digest
+        picture = uuid4().hex
+        try:
+            await self._upload(picture, room, path)
+            await self._change(pictures.finish, picture, digest)
+        except (Unavailable, OSError, asyncio.CancelledError) as error:
+            with contextlib.suppress(Unavailable):
+                await self._change(pictures.abandon_upload, picture)
+                await self._erase(pictures.erase_some, picture)
+            # Losing a race with another upload of the same picture is as good as winning.
+            if not isinstance(error, Unavailable) or await self.picture_size(room, digest) is None:
+                raise
+        return digest
+
+    async def picture_size(self, room: str, digest: str) -> int | None:
+        found = await self._read(pictures.find, room, digest)
+        return None if found is None else found[1]
+
+    async def picture_chunks(self, room: str, digest: str) -> AsyncIterator[bytes]:
+        found = await self._read(pictures.find, room, digest)
+        if found is None:
+            raise NotFound("no such picture")
+        picture, left = found
+        number = 0
+        while left > 0:
+            chunk = await self._read(pictures.read_chunk, picture, number)
+            yield chunk
+            left -= len(chunk)
+            number += 1
+
+    async def discard_picture(self, room: str, digest: str) -> None:
+        """Erase a picture, unless a checkpoint or an event of the room refers to it."""
+        await self._change(pictures.abandon_if_unused, room, digest)
+        await self._erase_abandoned_pictures()
+
+    async def _upload(self, picture: str, room: str, path: Path) -> None:
+        await self._change(pictures.begin, picture, room)
+        with await self._run(self._readers, path.open, "rb") as file:
+            number = 0
+            while chunk := await self._run(self._readers, file.read, pictures.CHUNK_BYTES):
+                await self._change(pictures.add_chunk, picture, number, chunk)
+                number += 1
+
+    async def _erase_abandoned_pictures(self) -> None:
+        for picture in await self._read(pictures.abandoned):
+            await self._erase(pictures.erase_some, picture)
+
+    async def _erase(self, erase_some: Work[[str], bool], key: str) -> None:
+        while await self._change(erase_some, key):
+            pass
+
+    def _finish_erasing(self) -> None:
+        """Take up deletions and uploads that a crash cut short."""
+        for find, erase_some in (
+            (rooms.half_erased, rooms.erase_some),
+            (pictures.abandoned, pictures.erase_some),
+        ):
+            for key in self.database.read(find):
+                while self.database.write(erase_some, key):
+                    pass
+
+    async def _load(self, room: str, epoch: int) -> StoredRoom:
+        stored = await self.read_room(room)
+        if stored.archived:
+            raise Conflict(f"room {room} is archived")
+        # If another load came in between, this one must find itself fenced, not share its epoch.
+        stored.epoch = epoch
+        return stored
+
+    async def _pack_and_write(self, pending: Pending, scene: Scene) -> None:
+        try:
+            checkpoint = await self._run(self._readers, checkpoints.pack, scene)
+        except Exception:
+            log.exception("checkpoint failed", room=pending.room)
+            pending.done(Outcome.NOT_STORED)
+        else:
+            self._commits.add(pending._replace(checkpoint=checkpoint))
+
+    def _committed(self, seconds: float) -> None:
+        if self.on_commit is not None:
+            self.on_commit(seconds)
+
+    async def _read(self, work: Work[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return await self._run(self._readers, partial(self.database.read, work, *args, **kwargs))
+
+    async def _change(self, work: Work[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return await self._run(self._changers, partial(self.database.write, work, *args, **kwargs))
+
+    async def _run(self, threads: Executor, call: Callable[..., T], *args: Any) -> T:
+        if self._closed:
+            raise Unavailable("the store is closed")
+        return await asyncio.get_running_loop().run_in_executor(threads, call, *args)
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
