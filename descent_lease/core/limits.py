@@ -86,6 +86,9 @@ MAX_SMALL_BODY_BYTES: Final = 64 * 1024
 MAX_DOCUMENT_BYTES: Final = 96 * 1024 * 1024
 # Bytes in a map file or picture. Exports with a large embedded picture reach 125 MB.
 MAX_FILE_BYTES: Final = 256 * 1024 * 1024
+# Commas, colons and opening brackets in any JSON, each of which costs memory to parse: three
+# times what a Foundry scene with the most walls has.
+MAX_JSON_MARKS: Final = 16_000_000
 # Events or rooms in one page.
 MAX_PAGE: Final = 1000
 # Seconds that a long poll may wait: under the usual proxy timeout of 60.
