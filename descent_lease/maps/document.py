@@ -1,6 +1,9 @@
 """The room document: its rules, and the one way that JSON from outside is read."""
 
 import json
+import math
+import re
+from collections import Counter
 from typing import Annotated, Any, Literal, TypeVar
 from uuid import UUID
 
@@ -14,15 +17,26 @@ from pydantic import (
 )
 
 from descent_lease.core import limits
-from descent_lease.core.errors import Invalid
+from descent_lease.core.errors import Invalid, TooLarge
 from descent_lease.core.scene import Scene, data_to_text, scene_from_json
+
+_MOST_QUOTED = 80
+_HALF_CHARACTER = "holds half of a character (an unpaired surrogate escape)"
+# Where pydantic's own message speaks of Python.
+_CAUSES = {
+    "extra_forbidden": "unknown key",
+    "model_type": "must be a JSON object",
+    "tuple_type": "Input should be a valid list",
+    "string_unicode": _HALF_CHARACTER,
+}
+# UUID() alone also takes signs, spaces and underscores among the digits.
+_UUID = re.compile(r"(urn:uuid:)?\{?[0-9a-fA-F]{8}(-?[0-9a-fA-F]{4}){4}[0-9a-fA-F]{8}\}?")
 
 
 def _canonical_uuid(text: str) -> str:
-    try:
-        return str(UUID(text))
-    except ValueError:
-        raise ValueError("must be a UUID") from None
+    if not _UUID.fullmatch(text):
+        raise ValueError("must be a UUID")
+    return str(UUID(text))
 
 
 def _small_value(data: Any) -> Any:
@@ -32,7 +46,11 @@ def _small_value(data: Any) -> Any:
         level = [v for c in containers for v in (c.values() if isinstance(c, dict) else c)]
     if level:
         raise ValueError(f"is nested more than {limits.MAX_DATA_DEPTH} deep")
-    if len((data_to_text(data) or "").encode()) > limits.MAX_DATA_BYTES:
+    try:
+        size = len((data_to_text(data) or "").encode())
+    except UnicodeEncodeError:
+        raise ValueError(_HALF_CHARACTER) from None
+    if size > limits.MAX_DATA_BYTES:
         raise ValueError(f"is more than {limits.MAX_DATA_BYTES} bytes of JSON")
     return data
 
@@ -106,17 +124,47 @@ class RoomDocument(Strict):
         return scene_from_json(self.model_dump())
 
 
+def printable(text: str) -> str:
+    """Make outside text short, and safe to put in a message for a terminal or a log."""
+    shown = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text[:_MOST_QUOTED])
+    return shown + ("..." if len(text) > _MOST_QUOTED else "")
+
+
 def _number(text: str) -> int | float:
     """JSON has one kind of number: 512.0 is 512."""
     number = float(text)
+    if not math.isfinite(number):
+        raise Invalid(f"not valid JSON: {printable(text)} is not a finite number")
     return int(number) if number.is_integer() and abs(number) < 2**53 else number
 
 
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Parsers disagree on which of two `hidden`s counts, so neither does."""
+    fields = dict(pairs)
+    if len(fields) < len(pairs):
+        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+        raise Invalid("this key appears twice in one object", printable(key))
+    return fields
+
+
 def read_json(content: bytes) -> Any:
+    """Parse UTF-8, -16 or -32, or raise Invalid or TooLarge with the cause."""
+    most = limits.MAX_JSON_MARKS
+    if len(content) > most and sum(map(content.count, b",:[{")) > most:
+        raise TooLarge(f"the JSON has more than {most:,} keys and values")
     try:
-        return json.loads(content, parse_float=_number)
-    except (ValueError, RecursionError) as error:
-        raise Invalid(f"not valid JSON: {error}") from None
+        return json.loads(
+            content, parse_float=_number, parse_constant=_number, object_pairs_hook=_object
+        )
+    except json.JSONDecodeError as error:
+        cause = str(error) if content else "it is empty"
+    except UnicodeDecodeError as error:
+        cause = f"byte {error.start} is not {error.encoding.upper()} text; save it as UTF-8"
+    except RecursionError:
+        cause = "it is nested too deeply"
+    except ValueError:
+        cause = "a number has too many digits"
+    raise Invalid(f"not valid JSON: {cause}")
 
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -130,9 +178,9 @@ def validate(model: type[Model], value: Any) -> Model:
         errors = failure.errors(include_url=False, include_input=False)
         # A mistyped key is also a missing one; the typo is the cause.
         error = next((e for e in errors if e["type"] == "extra_forbidden"), errors[0])
-        path = "".join(f"[{s}]" if isinstance(s, int) else f".{s}" for s in error["loc"])
-        cause = "unknown key" if error["type"] == "extra_forbidden" else error["msg"]
-        raise Invalid(cause.removeprefix("Value error, "), path.lstrip(".") or None) from None
+        steps = (f"[{s}]" if isinstance(s, int) else f".{printable(s)}" for s in error["loc"])
+        cause = _CAUSES.get(error["type"], error["msg"].removeprefix("Value error, "))
+        raise Invalid(cause, "".join(steps).removeprefix(".") or None) from None
 
 
 def read_scene(content: bytes) -> Scene:

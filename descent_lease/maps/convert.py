@@ -1,0 +1,112 @@
+"""Any map file to a room: tell the format from the content, read it, weld it and report."""
+
+from typing import NamedTuple
+
+from descent_lease.core import limits
+from descent_lease.core.errors import Invalid, TooLarge
+from descent_lease.core.scene import Json, Scene
+from descent_lease.maps.document import RoomDocument, read_json, validate
+from descent_lease.maps.foundry import read_foundry
+from descent_lease.maps.picture import embedded_picture, media_type
+from descent_lease.maps.source import Draft, counted, tally
+from descent_lease.maps.uvtt import read_uvtt
+from descent_lease.maps.weld import weld
+
+_UVTT, _FOUNDRY, _ROOM = "Universal VTT map", "Foundry scene", "room file"
+
+
+class Converted(NamedTuple):
+    """`imported` and `left_out` are sentences for the GM."""
+
+    scene: Scene
+    picture: bytes | None
+    imported: list[str]
+    left_out: list[str]
+
+
+def check_size(size: int) -> None:
+    if size > limits.MAX_FILE_BYTES:
+        raise TooLarge(f"the file is larger than {limits.MAX_FILE_BYTES // 2**20} MiB")
+
+
+def convert(content: bytes, level: str | None = None) -> Converted:
+    """Read a map file, or raise Invalid or TooLarge. `level` picks one of several floors."""
+    kind, draft = read_map(content, level)
+    # A room file is already ours, and comes back exactly as it was exported.
+    if kind != _ROOM:
+        _mend_walls(draft)
+    imported = _summary(kind, draft) + draft.imported
+    return Converted(draft.scene, draft.picture, imported, draft.left_out)
+
+
+def read_map(content: bytes, level: str | None = None) -> tuple[str, Draft]:
+    """Return the format's name, and the map with its walls just where the file has them."""
+    check_size(len(content))
+    fields = read_json(content)
+    kind = _format_of(fields)
+    if kind == _FOUNDRY:
+        return kind, read_foundry(fields, level or None)
+    if level:
+        raise Invalid(f"a {kind} has only one floor, so there is none to choose", "level")
+    return kind, read_uvtt(fields) if kind == _UVTT else _read_room(fields)
+
+
+def _format_of(fields: object) -> str:
+    if isinstance(fields, list) or (isinstance(fields, dict) and "scenes" in fields):
+        raise Invalid("this is a collection, not a map; export one scene to a file of its own")
+    if isinstance(fields, dict):
+        walls = fields.get("walls")
+        wall = walls[0] if isinstance(walls, list) and walls and isinstance(walls[0], dict) else {}
+        # First, so that a stray key cannot send a room file to a reader that ignores keys.
+        if "entities" in fields or "a" in wall:
+            return _ROOM
+        if fields.keys() & {"resolution", "line_of_sight", "portals"}:
+            return _UVTT
+        if fields.keys() & {"grid", "gridType"} or "c" in wall:
+            return _FOUNDRY
+        if fields.keys() & {"width", "height", "walls"}:
+            return _ROOM
+    raise Invalid(f"this JSON is not a {_UVTT}, a {_FOUNDRY} or a {_ROOM}")
+
+
+def _read_room(fields: Json) -> Draft:
+    picture = embedded_picture(fields.pop("picture", None), "picture")
+    return Draft(validate(RoomDocument, fields).to_scene(), picture)
+
+
+def _mend_walls(draft: Draft) -> None:
+    walls = [wall for wall in draft.scene.walls if wall[:2] != wall[2:4]]
+    draft.left_out += tally({"wall": len(draft.scene.walls) - len(walls)}, "{} of no length.")
+    welded = weld(walls)
+    draft.scene.walls = welded.walls
+    draft.imported += tally({"hairline gap": welded.closed}, "Closed {} between walls.")
+    draft.left_out += tally(
+        {"hairline gap": welded.left_open}, "{} that could not be closed without harming a wall."
+    )
+    if not welded.finished:
+        draft.left_out.append("Hairline gaps may remain: too many walls overlap to check them all.")
+
+
+def _summary(kind: str, draft: Draft) -> list[str]:
+    scene = draft.scene
+    walls, entities = scene.walls, scene.entities.values()
+    width, height = (round(side / limits.SQUARE, 2) for side in (scene.width, scene.height))
+    special = {
+        "door": sum(wall.door is not None and not wall.secret for wall in walls),
+        "secret door": sum(wall.door is not None and wall.secret for wall in walls),
+        "see-through wall": sum(wall.sight == "none" for wall in walls),
+        "limited wall": sum(wall.sight == "limited" for wall in walls),
+        "one-way wall": sum(wall.one_way is not None for wall in walls),
+        "proximity wall": sum((w.clear_within, w.clear_beyond) != (None, None) for w in walls),
+    }
+    among = "".join(tally(special, ", including {}"))
+    hidden = f", {sum(entity.hidden for entity in entities):,} hidden" if entities else ""
+    lines = [
+        f"A {kind} of {width:g} by {height:g} squares.",
+        f"{counted(len(walls), 'wall')}{among}.",
+        f"{counted(len(entities), 'token')}{hidden}.",
+    ]
+    if draft.picture:
+        picture_format = media_type(draft.picture).removeprefix("image/").upper()
+        lines.append(f"The picture, a {picture_format} of {counted(len(draft.picture), 'byte')}.")
+    return lines

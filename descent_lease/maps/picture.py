@@ -1,0 +1,34 @@
+"""Map pictures. They are stored and served as they came, never decoded."""
+
+import binascii
+
+from descent_lease.core.errors import Invalid
+
+
+def media_type(head: bytes) -> str:
+    """Name a picture's type from its first 12 bytes or more."""
+    if head.startswith(b"\x89PNG\r\n\x1a\n"):
+        return "image/png"
+    if head.startswith(b"\xff\xd8\xff"):
+        return "image/jpeg"
+    if head.startswith(b"RIFF") and head[8:12] == b"WEBP":
+        return "image/webp"
+    raise Invalid("the picture is not a PNG, JPEG or WebP")
+
+
+def embedded_picture(text: object, field: str) -> bytes | None:
+    """Decode the base64 in a map file's `field`, which may be empty or a data: URL."""
+    if text is None or text == "":
+        return None
+    if not isinstance(text, str):
+        raise Invalid("must be base64 text", field)
+    if text.startswith("data:"):
+        text = text.partition(",")[2]
+    try:
+        picture = binascii.a2b_base64(text.replace("\n", "").replace("\r", ""), strict_mode=True)
+        media_type(picture)
+    except ValueError as error:
+        raise Invalid(f"the picture is not valid base64: {error}", field) from None
+    except Invalid as error:
+        raise Invalid(error.cause, field) from None
+    return picture
