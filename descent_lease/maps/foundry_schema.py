@@ -111,13 +111,13 @@ class FoundryScene(Foreign):
     light_fails_at: Amount = _at(
         "environment.globalLight.darkness.max", "globalLightThreshold", default=None
     )
-    levels: Items[FoundryLevel] = []
+    levels: Items[FoundryLevel] = Field(default_factory=list)
     # The Levels module's floors: bottom, top and name.
     module_levels: Items[tuple[Elevation, Elevation, Label | None]] = _at(
         "flags.levels.sceneLevels", default=[]
     )
-    walls: Items[FoundryWall] = []
-    tokens: Items[FoundryToken] = []
+    walls: Items[FoundryWall] = Field(default_factory=list)
+    tokens: Items[FoundryToken] = Field(default_factory=list)
 
     @field_validator("module_levels", mode="before")
     @classmethod

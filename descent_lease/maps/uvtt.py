@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 
-from pydantic import BaseModel, FiniteFloat, PositiveFloat
+from pydantic import BaseModel, Field, FiniteFloat, PositiveFloat
 
 from descent_lease.core import limits
 from descent_lease.core.scene import Json, Scene, Wall
@@ -44,9 +44,9 @@ class Portal(Foreign):
 
 class UniversalMap(Foreign):
     resolution: Resolution
-    line_of_sight: Items[Items[Point]] = []
-    objects_line_of_sight: Items[Items[Point]] = []
-    portals: Items[Portal] = []
+    line_of_sight: Items[Items[Point]] = Field(default_factory=list)
+    objects_line_of_sight: Items[Items[Point]] = Field(default_factory=list)
+    portals: Items[Portal] = Field(default_factory=list)
 
 
 def read_uvtt(fields: Json) -> Draft:

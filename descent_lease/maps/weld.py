@@ -22,7 +22,9 @@ from descent_lease.core.scene import Wall
 GAP = limits.SQUARE / 32 + 1.5
 # The furthest that an end goes: over a gap, and on to a whole point.
 MAX_SHIFT = GAP + 1.5
-# Pairs of walls looked at. Real maps take about ten a wall; a heap of walls would take the square.
+# Walls this close to an end can join it to another, as when it overshoots beside a corner.
+_NEAR = 2 * GAP
+# Pairs of walls looked at. Real maps take under twenty a wall; a heap of walls would take the square.
 _BASE_EFFORT, _EFFORT_PER_WALL = 2_000_000, 60
 # What one test of two walls in Python costs, in those units.
 _TOUCH_EFFORT = 4
@@ -44,7 +46,7 @@ class Welded(NamedTuple):
 class _Gap(NamedTuple):
     end: End
     target: int
-    # Every wall within GAP of that end.
+    # Every wall within _NEAR of that end.
     near: set[int]
 
 
@@ -95,7 +97,7 @@ class _Welder:
     def result(self) -> tuple[Wall, ...]:
         self._take_back(0)
         return tuple(
-            wall if (a, b) == drawn else Wall(*a, *b, *wall[4:])
+            wall if (a, b) == drawn else wall._replace(ax=a[0], ay=a[1], bx=b[0], by=b[1])
             for wall, drawn, (a, b) in zip(self.walls, self.drawn, self.ends, strict=True)
         )
 
@@ -105,10 +107,10 @@ class _Welder:
         spots = np.array(corners, dtype=float).reshape(-1, 2)
         points = np.asarray(shapely.points(spots))
         nearby: defaultdict[int, dict[int, float]] = defaultdict(dict)
-        for spot, wall in self._candidates(shapely.box(*(spots - GAP).T, *(spots + GAP).T)):
+        for spot, wall in self._candidates(shapely.box(*(spots - _NEAR).T, *(spots + _NEAR).T)):
             distance = shapely.distance(points[spot], self.lines[wall])
-            close = distance <= GAP
-            keep = close & np.isin(spot, spot[close & (distance > 0)])
+            beside_a_wall = spot[(distance > 0) & (distance <= GAP)]
+            keep = (distance <= _NEAR) & np.isin(spot, beside_a_wall)
             rows = zip(*(column[keep].tolist() for column in (spot, wall, distance)), strict=True)
             for corner, index, apart in rows:
                 nearby[corner][index] = apart
@@ -123,8 +125,9 @@ class _Welder:
             for end in ends:
                 joined = self._joined(end[0], end[0], near)
                 for target in near - joined:
-                    rank = (distances[target], has_door, age, end, target)
-                    ranked.append((rank, _Gap(end, target, near)))
+                    if distances[target] <= GAP:
+                        rank = (distances[target], has_door, age, end, target)
+                        ranked.append((rank, _Gap(end, target, near)))
         return [gap for _, gap in sorted(ranked)]
 
     def is_open(self, gap: _Gap) -> bool:
@@ -240,14 +243,17 @@ class _Welder:
 
 
 def _landings(point: Point, a: Point, b: Point) -> list[Point]:
-    """Whole points on or beside the wall from a to b, nearest to `point` first."""
+    """Whole points on or beside the wall from a to b, nearest to `point` first.
+
+    The wall's own ends count as half as far: a true corner meets every wall that ends there.
+    """
     dx, dy = b[0] - a[0], b[1] - a[1]
     along = ((point[0] - a[0]) * dx + (point[1] - a[1]) * dy) / (dx * dx + dy * dy)
     landings = {a, b}
     if 0 < along < 1:
         x, y = a[0] + along * dx, a[1] + along * dy
         landings |= {(i, j) for i in _either_side(x) for j in _either_side(y)}
-    return sorted(landings, key=lambda landing: (math.dist(point, landing), landing))
+    return sorted(landings, key=lambda to: (math.dist(point, to) / (2 if to in (a, b) else 1), to))
 
 
 def _either_side(value: float) -> tuple[int, int]:

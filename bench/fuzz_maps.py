@@ -1,0 +1,114 @@
+"""Fuzz the map readers and the welder. Any outcome but a valid room or a refusal is a fault.
+
+    pip install atheris
+    python -m bench.fuzz_maps CORPUS_FOLDER -max_total_time=180 -timeout=10
+
+An input's first byte picks what the rest is: a file's bytes, edits to a sample map, or walls.
+"""
+
+import contextlib
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+import atheris
+
+with atheris.instrument_imports(include=["descent_lease"]):
+    from descent_lease.core.errors import Invalid, TooLarge
+    from descent_lease.core.scene import Wall, scene_to_json
+    from descent_lease.maps.convert import convert
+    from descent_lease.maps.document import read_scene
+
+from tests.maps import samples
+from tests.maps.oracle import checked_weld
+
+HEIGHTS = [{"wall-height": {"bottom": bottom, "top": bottom + 10}} for bottom in (0, 10)]
+WALL = samples.wall(sight=30, move=20, door=2, ds=1, dir=1, threshold={"sight": 10})
+TOKEN = samples.token(width=2, height=1, elevation=0, sight={"enabled": True, "range": 30})
+MAPS = [
+    samples.uvtt(),
+    samples.room(picture=samples.encoded(samples.JPEG)),
+    samples.room(entities=[{"id": samples.GHOUL, "x": 1, "y": 1, "data": {"hp": [7]}}]),
+    samples.foundry(walls=[WALL, samples.wall(c=[902, 400, 902, 700])], tokens=[TOKEN, TOKEN]),
+    samples.foundry(grid=70, gridType=4, gridDistance=5, shiftX=3, walls=[samples.wall(sense=2)]),
+    samples.foundry(grid={"type": 2, "size": 100}, flags={"core": {"legacyHex": False}}),
+    samples.foundry(
+        walls=[samples.wall(flags=flags) for flags in HEIGHTS],
+        tokens=[TOKEN],
+        flags={"levels": {"sceneLevels": [[0, 10, "Hall"], [10, 20, "Loft"]]}},
+    ),
+    samples.foundry(
+        levels=[{"_id": "a", "name": "Hall", "elevation": {"bottom": 0, "top": 9}}, {"_id": "b"}],
+        walls=[samples.wall(levels=["a"])],
+        tokens=[samples.token(level="b")],
+    ),
+]
+LEVELS = [None, None, None, "Hall", "b", "10", "nan", "\x1b\ud800"]
+VALUES = [None, True, False, 0, 1, 2, -1, 0.5, 40, 1e-320, 1e308, -1e308, 2**24, 10**400]
+VALUES += ["", "1", "²", "Infinity", "nan", "\ud800", "\x1b[2J", "x" * 300, [], [[]], {}, [{}]]
+
+
+def check_file(content: bytes, level: str | None) -> None:
+    try:
+        result = convert(content, level)
+    except (Invalid, TooLarge) as refusal:
+        assert str(refusal).isprintable(), ascii(str(refusal))
+        return
+    assert all(line.isprintable() for line in result.imported + result.left_out)
+    document = json.dumps(scene_to_json(result.scene), ensure_ascii=False).encode()
+    assert read_scene(document) == result.scene
+
+
+def slots(value: Any) -> list[tuple[Any, Any]]:
+    """Every container and key at which a value could be changed."""
+    if not isinstance(value, dict | list):
+        return []
+    keys = list(value) if isinstance(value, dict) else range(len(value))
+    return [slot for key in keys for slot in [(value, key), *slots(value[key])]]
+
+
+def edited_map(source: Any) -> bytes:
+    fields = json.loads(json.dumps(source.PickValueInList(MAPS)))
+    for _ in range(source.ConsumeIntInRange(0, 6)):
+        container, key = source.PickValueInList(slots(fields) or [({"": 0}, "")])
+        match source.ConsumeIntInRange(0, 5):
+            case 0:
+                del container[key]
+            case 1:
+                container[key] = source.ConsumeRegularFloat()
+            case 2:
+                container[key] = source.ConsumeUnicode(8)
+            case _:
+                container[key] = json.loads(json.dumps(source.PickValueInList(VALUES)))
+    return json.dumps(fields).encode()
+
+
+def crowded_walls(data: bytes) -> list[Wall]:
+    rows = [data[at : at + 5] for at in range(0, min(len(data), 100) - 4, 5)]
+    walls = [Wall(*row[:4], door="closed" if row[4] % 4 == 0 else None) for row in rows]
+    return [wall for wall in walls if wall[:2] != wall[2:4]]
+
+
+def run_one(data: bytes) -> None:
+    mode, rest = data[0] % 3 if data else 0, data[1:]
+    if mode == 0:
+        check_file(rest, None)
+        with contextlib.suppress(Invalid):
+            read_scene(rest)
+    elif mode == 1:
+        source = atheris.FuzzedDataProvider(rest)
+        level = source.PickValueInList(LEVELS)
+        check_file(edited_map(source), level)
+    else:
+        checked_weld(crowded_walls(rest))
+
+
+if __name__ == "__main__":
+    corpus = Path(sys.argv[1])
+    if not corpus.is_file():
+        corpus.mkdir(parents=True, exist_ok=True)
+        for number, sample in enumerate(MAPS):
+            (corpus / f"sample-{number}").write_bytes(b"\0" + json.dumps(sample).encode())
+    atheris.Setup(sys.argv, run_one)
+    atheris.Fuzz()
