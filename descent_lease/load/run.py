@@ -1,0 +1,188 @@
+"""One run: make the rooms, seat everyone, play the script, then hand the record to be judged."""
+
+import asyncio
+import contextlib
+import gc
+import sys
+from collections.abc import Callable, Iterator
+from time import perf_counter
+
+import httpx
+
+from descent_lease.core.errors import Invalid, Unavailable
+from descent_lease.load.admin import Admin, administer
+from descent_lease.load.judge import Record, judge
+from descent_lease.load.link import Link
+from descent_lease.load.plan import Plan
+from descent_lease.load.result import Result
+from descent_lease.load.script import Attempt, Seat, Sitting, play, write_script
+from descent_lease.load.target import Target
+from descent_lease.load.usage import Usage
+from descent_lease.tokens import mint_token
+
+JOINING_AT_ONCE = 32
+JOIN_SECONDS = 120
+# How long answers may trail the last message before they count as missing.
+ANSWER_SECONDS = 10
+# Reading the metrics costs both sides a little, so it is done this long before the window.
+SCRAPE_LEAD_SECONDS = 0.05
+SPARE_FILES = 200
+
+# Told the stage, and what fraction of it is done.
+Progress = Callable[[str, float], None]
+
+
+def measure(plan: Plan, target: Target, progress: Progress = lambda *_: None) -> Result:
+    if sys.platform == "win32":
+        from asyncio import run
+    else:
+        from uvloop import run
+    with _collector_off():
+        record = run(_Run(plan, target, progress).record())
+        return judge(record, lambda done: progress("checking", done))
+
+
+def allow_connections(count: int) -> None:
+    """Raise the limit on open files, for this process and any server that it then starts."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = count + SPARE_FILES
+        if 0 <= hard < wanted:
+            raise Invalid(f"{count} connections need `ulimit -Hn` of {wanted}; it is {hard}")
+        if 0 <= soft < wanted:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+
+
+@contextlib.contextmanager
+def _collector_off() -> Iterator[None]:
+    """A collection would stall the generator, and the stall would be blamed on the server."""
+    gc.collect()
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+
+
+class _Run:
+    def __init__(self, plan: Plan, target: Target, progress: Progress) -> None:
+        self.plan, self.target, self.progress = plan, target, progress
+        self.address = httpx.URL(target.url)
+        self.tls = httpx.create_ssl_context() if self.address.scheme == "https" else None
+        self.links: list[Link] = []
+        self.tickets = [
+            (room.id, mint_token(target.secret, role=viewer.role, room=room.id, viewer=viewer.id))
+            for room in plan.rooms
+            for viewer in room.viewers
+        ]
+        process = target.process
+        self.processes = [process, *process.children(recursive=True)] if process else []
+
+    async def record(self) -> Record:
+        async with administer(self.target) as admin:
+            try:
+                return await self._record(admin)
+            finally:
+                self._drop_everyone()
+
+    async def _record(self, admin: Admin) -> Record:
+        rooms, dialect = self.plan.rooms, self.target.dialect
+        empty = await self._usage_then_metrics(admin)
+        for done, room in enumerate(rooms if dialect.has_rules else []):
+            self.progress("making rooms", done / len(rooms))
+            await admin.create(room)
+        sittings = await self._seat_everyone(JOINING_AT_ONCE)
+        script = write_script(sittings, dialect)
+
+        origin = perf_counter()
+        player = asyncio.create_task(play(script, origin))
+        try:
+            await self._wait("warming up", self.plan.settings.warmup - SCRAPE_LEAD_SECONDS)
+            metrics = await self._metrics(admin)
+            await asyncio.sleep(SCRAPE_LEAD_SECONDS)
+            if self.plan.load.storm:
+                self.progress("reconnecting", 0)
+                self._drop_everyone()
+            before = Usage.now(self.processes)
+            before.metrics = metrics
+            if self.plan.load.storm:
+                sittings = await self._seat_everyone(None)
+            else:
+                end = origin + self.plan.settings.warmup + self.plan.settings.seconds
+                await self._wait("measuring", max(end - before.at, SCRAPE_LEAD_SECONDS))
+            after = await self._usage_then_metrics(admin)
+            self.progress("finishing the last drags", 0)
+            await player
+        finally:
+            player.cancel()
+
+        seats = [seat for sitting in sittings for seat in sitting.seats]
+        deadline = perf_counter() + ANSWER_SECONDS
+        while perf_counter() < deadline and any(s.awaiting and not s.link.lost for s in seats):  # noqa: ASYNC110
+            await asyncio.sleep(0.05)
+        dropped = [seat.link.lost for seat in seats if seat.link.lost]
+        timelines = {}
+        for sitting in sittings:
+            if sitting.attempts and dialect.has_rules:
+                timelines[sitting.plan.id] = await admin.timeline(sitting.plan.id)
+        usage = empty, before, after
+        return Record(self.plan, dialect, sittings, script, origin, *usage, timelines, dropped)
+
+    async def _metrics(self, admin: Admin) -> str:
+        return await admin.metrics() if self.target.dialect.has_metrics else ""
+
+    async def _usage_then_metrics(self, admin: Admin) -> Usage:
+        usage = Usage.now(self.processes)
+        usage.metrics = await self._metrics(admin)
+        return usage
+
+    async def _wait(self, stage: str, seconds: float) -> None:
+        end = perf_counter() + seconds
+        while (left := end - perf_counter()) > 0:
+            self.progress(stage, 1 - left / seconds)
+            await asyncio.sleep(min(left, 1))
+
+    async def _seat_everyone(self, at_once: int | None) -> list[Sitting]:
+        turns = asyncio.Semaphore(at_once or len(self.tickets))
+
+        async def join(room: str, token: str) -> Link:
+            async with turns:
+                link = await self._connect()
+                await self.target.dialect.join(link, room, token)
+                link.joined_at = link.times[-1]
+                if at_once:
+                    self.progress("joining", len(self.links) / len(self.tickets))
+                return link
+
+        try:
+            async with asyncio.timeout(JOIN_SECONDS), asyncio.TaskGroup() as group:
+                joins = iter([group.create_task(join(*ticket)) for ticket in self.tickets])
+        except* (OSError, Unavailable) as failures:
+            cause = str(failures.exceptions[0]) or f"it took over {JOIN_SECONDS} s"
+            raise Unavailable(f"could not join every room: {cause}") from None
+        return [
+            Sitting(
+                room,
+                [Seat(next(joins).result(), self.target.dialect) for _ in room.viewers],
+                [Attempt(drag) for drag in room.drags],
+            )
+            for room in self.plan.rooms
+        ]
+
+    async def _connect(self) -> Link:
+        address = self.address
+        _, link = await asyncio.get_running_loop().create_connection(
+            lambda: Link(address.netloc.decode(), address.path.rstrip("/")),
+            address.host,
+            address.port or (443 if self.tls else 80),
+            ssl=self.tls,
+        )
+        self.links.append(link)
+        return link
+
+    def _drop_everyone(self) -> None:
+        for link in self.links:
+            link.abort()
+        self.links = []
