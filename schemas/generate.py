@@ -32,7 +32,10 @@ def generate(flatc: str) -> dict[Path, dict[str, str]]:
             # The modules carry their own annotations, and the stubs disagree with them.
             if name.endswith(".py")
         },
-        TYPESCRIPT_TARGET: run_flatc(flatc, ["--ts"], "descent/vtt/protocol"),
+        TYPESCRIPT_TARGET: {
+            name: text.replace("../../../descent/vtt/protocol/", "./")
+            for name, text in run_flatc(flatc, ["--ts"], "descent/vtt/protocol").items()
+        },
     }
 
 

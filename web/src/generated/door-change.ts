@@ -4,7 +4,7 @@
 
 import * as flatbuffers from 'flatbuffers';
 
-import { DoorState } from '../../../descent/vtt/protocol/door-state.js';
+import { DoorState } from './door-state.js';
 
 
 export class DoorChange {

@@ -4,7 +4,7 @@
 
 import * as flatbuffers from 'flatbuffers';
 
-import { Uuid } from '../../../descent/vtt/protocol/uuid.js';
+import { Uuid } from './uuid.js';
 
 
 /**

@@ -4,8 +4,8 @@
 
 import * as flatbuffers from 'flatbuffers';
 
-import { LeaseVerb } from '../../../descent/vtt/protocol/lease-verb.js';
-import { Uuid } from '../../../descent/vtt/protocol/uuid.js';
+import { LeaseVerb } from './lease-verb.js';
+import { Uuid } from './uuid.js';
 
 
 /**

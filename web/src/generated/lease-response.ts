@@ -4,8 +4,8 @@
 
 import * as flatbuffers from 'flatbuffers';
 
-import { LeaseRejection } from '../../../descent/vtt/protocol/lease-rejection.js';
-import { Uuid } from '../../../descent/vtt/protocol/uuid.js';
+import { LeaseRejection } from './lease-rejection.js';
+import { Uuid } from './uuid.js';
 
 
 /**

@@ -4,8 +4,8 @@
 
 import * as flatbuffers from 'flatbuffers';
 
-import { LeaseEndReason } from '../../../descent/vtt/protocol/lease-end-reason.js';
-import { Uuid } from '../../../descent/vtt/protocol/uuid.js';
+import { LeaseEndReason } from './lease-end-reason.js';
+import { Uuid } from './uuid.js';
 
 
 /**

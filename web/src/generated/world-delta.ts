@@ -4,9 +4,9 @@
 
 import * as flatbuffers from 'flatbuffers';
 
-import { DoorChange } from '../../../descent/vtt/protocol/door-change.js';
-import { EntityState } from '../../../descent/vtt/protocol/entity-state.js';
-import { Uuid } from '../../../descent/vtt/protocol/uuid.js';
+import { DoorChange } from './door-change.js';
+import { EntityState } from './entity-state.js';
+import { Uuid } from './uuid.js';
 
 
 /**

@@ -4,8 +4,8 @@
 
 import * as flatbuffers from 'flatbuffers';
 
-import { EntityState } from '../../../descent/vtt/protocol/entity-state.js';
-import { Uuid } from '../../../descent/vtt/protocol/uuid.js';
+import { EntityState } from './entity-state.js';
+import { Uuid } from './uuid.js';
 
 
 /**
