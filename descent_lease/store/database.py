@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import sqlalchemy as sa
 
@@ -38,10 +38,10 @@ class Database(ABC):
     @contextmanager
     def long_transaction(self, *, writing: bool) -> Iterator[sa.Connection]:
         """One transaction that may take as long as a backup or a migration does."""
-        with self._reporting(), (self.writer if writing else self.reader).connect() as connection:
-            with self._without_timeouts(connection):
-                yield connection
-                self._commit(connection)
+        engine = self.writer if writing else self.reader
+        with self._reporting(), engine.connect() as connection, self._without_timeouts(connection):
+            yield connection
+            self._commit(connection)
 
     def close(self) -> None:
         self.reader.dispose()
@@ -63,6 +63,10 @@ class Database(ABC):
     @abstractmethod
     def tidy(self) -> None:
         """Housekeeping, between write transactions."""
+
+    @abstractmethod
+    def json_pairs(self, text: str) -> sa.Function[Any]:
+        """A JSON object as rows of `key` and `value`: any number of them in one parameter."""
 
     @abstractmethod
     def lock_schema(self, connection: sa.Connection) -> None:

@@ -108,7 +108,7 @@ def load(connection: sa.Connection, room: str) -> StoredRoom:
     refused = sa.select(viewers.c.id, viewers.c.tokens_before).where(
         viewers.c.room == room, viewers.c.tokens_before > 0
     )
-    revoked = {viewer: before for viewer, before in connection.execute(refused)}
+    revoked = {viewer.id: viewer.tokens_before for viewer in connection.execute(refused)}
     checkpoint_seq, scene = timeline.replay(connection, room, row.seq)
     archived = row.state == ARCHIVED
     return StoredRoom(
@@ -133,7 +133,7 @@ def page(connection: sa.Connection, after: str, limit: int) -> list[RoomInfo]:
 
 
 def viewers_of(connection: sa.Connection, room: str) -> list[Json]:
-    query = sa.select(viewers.c["id", "name", "role", "invited", "revoked"])
+    query = sa.select(*viewers.c["id", "name", "role", "invited", "revoked"])
     query = query.where(viewers.c.room == room).order_by(viewers.c.id)
     return [dict(row) for row in connection.execute(query).mappings()]
 
@@ -152,13 +152,15 @@ def archive(connection: sa.Connection, room: str, viewer: str) -> int:
 
 def delete(connection: sa.Connection, room: str) -> None:
     """Make the room vanish at once. `erase_some` then removes its rows."""
+    # The claim first, as in the ledger, so that the two cannot deadlock.
+    exists = sa.exists().where(rooms.c.id == room, EXISTS)
+    connection.execute(claims.delete().where(claims.c.room == room, exists))
     deleted = connection.execute(
         rooms.update()
         .where(rooms.c.id == room, EXISTS)
         .values(state=ERASING, epoch=rooms.c.epoch + 1, seq=0, name="", tokens_before=time.time())
     ).rowcount
     if deleted:
-        connection.execute(claims.delete().where(claims.c.room == room))
         connection.execute(viewers.delete().where(viewers.c.room == room))
         pictures.abandon_all(connection, room)
 

@@ -30,7 +30,7 @@ class UserText(sa.TypeDecorator[str]):
 
 # Sorted by bytes in both databases, whatever the locale.
 Key = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
-Seconds = sa.Double()  # since 1970
+Seconds = sa.Double[float]()  # since 1970
 
 metadata = sa.MetaData()
 

@@ -4,6 +4,7 @@ import contextlib
 import os
 import sqlite3
 from pathlib import Path
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -47,6 +48,9 @@ class SQLite(Database):
 
     def in_doubt(self, error: BaseException) -> bool:
         return getattr(driver_cause(error), "sqlite_errorcode", None) not in NOT_WRITTEN
+
+    def json_pairs(self, text: str) -> sa.Function[Any]:
+        return sa.func.json_each(text)
 
     def lock_schema(self, connection: sa.Connection) -> None:
         """A write transaction already excludes every other."""

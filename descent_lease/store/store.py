@@ -59,7 +59,7 @@ class Store:
         await asyncio.to_thread(self.database.close)
 
     async def ping(self) -> None:
-        await self._read(lambda connection: connection.scalar(sa.select(schema.version)))
+        await self.run_read(lambda connection: connection.scalar(sa.select(schema.version)))
 
     # Rooms
 
@@ -74,11 +74,11 @@ class Store:
 
     async def open_room(self, room: str) -> StoredRoom:
         """Fence off any earlier load, then read. Raises NotFound, or Conflict if archived."""
-        return await self._load(room, await self._change(rooms.take, room))
+        return await self.load(room, await self._change(rooms.take, room))
 
     async def read_room(self, room: str) -> StoredRoom:
         """Read a room, archived or not, without disturbing whoever serves it."""
-        return await self._read(rooms.load, room)
+        return await self.run_read(rooms.load, room)
 
     def write(self, room: str, epoch: int, write: Write, done: Callable[[Outcome], None]) -> None:
         """Queue a room's one write in flight. Leave it unchanged until the loop calls `done`."""
@@ -93,24 +93,24 @@ class Store:
             task.add_done_callback(self._packing.discard)
 
     async def room_info(self, room: str) -> RoomInfo | None:
-        return await self._read(rooms.info, room)
+        return await self.run_read(rooms.info, room)
 
     async def list_rooms(self, after: str, limit: int) -> list[RoomInfo]:
-        return await self._read(rooms.page, after, limit)
+        return await self.run_read(rooms.page, after, limit)
 
     async def events(self, room: str, after: int, limit: int) -> list[Json]:
-        return await self._read(timeline.page, room, after, limit)
+        return await self.run_read(timeline.page, room, after, limit)
 
     async def scene_at(self, room: str, seq: int) -> Scene:
         """The scene after event `seq`. Raises NotFound if there is no such room or event."""
-        return await self._read(rooms.scene_at, room, seq)
+        return await self.run_read(rooms.scene_at, room, seq)
 
     async def last_move(self, room: str) -> Json | None:
         """The latest move of the present scene that is neither an undo nor undone."""
-        return await self._read(timeline.last_move, room)
+        return await self.run_read(timeline.last_move, room)
 
     async def viewers(self, room: str) -> list[Json]:
-        return await self._read(rooms.viewers_of, room)
+        return await self.run_read(rooms.viewers_of, room)
 
     async def archive_room(self, room: str, viewer: str) -> int:
         """Close a room for good, and return its last event's number. Raises NotFound."""
@@ -143,17 +143,17 @@ class Store:
         return digest
 
     async def picture_size(self, room: str, digest: str) -> int | None:
-        found = await self._read(pictures.find, room, digest)
+        found = await self.run_read(pictures.find, room, digest)
         return None if found is None else found[1]
 
     async def picture_chunks(self, room: str, digest: str) -> AsyncIterator[bytes]:
-        found = await self._read(pictures.find, room, digest)
+        found = await self.run_read(pictures.find, room, digest)
         if found is None:
             raise NotFound("no such picture")
         picture, left = found
         number = 0
         while left > 0:
-            chunk = await self._read(pictures.read_chunk, picture, number)
+            chunk = await self.run_read(pictures.read_chunk, picture, number)
             yield chunk
             left -= len(chunk)
             number += 1
@@ -163,16 +163,36 @@ class Store:
         await self._change(pictures.abandon_if_unused, room, digest)
         await self._erase_abandoned_pictures()
 
+    # For store/cluster.py
+
+    async def load(self, room: str, epoch: int) -> StoredRoom:
+        """Read a room whose epoch the caller has just raised to `epoch`."""
+        stored = await self.read_room(room)
+        if stored.archived:
+            raise Conflict(f"room {room} is archived")
+        # If another load came in between, this one must find itself fenced, not share its epoch.
+        stored.epoch = epoch
+        return stored
+
+    async def run_read(self, work: Work[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return await self._run(self._readers, partial(self.database.read, work, *args, **kwargs))
+
+    async def run_change(
+        self, call: Callable[..., T], *args: Any, threads: Executor | None = None
+    ) -> T:
+        """Run a blocking call that writes, on a thread that may."""
+        return await self._run(threads or self._changers, call, *args)
+
     async def _upload(self, picture: str, room: str, path: Path) -> None:
         await self._change(pictures.begin, picture, room)
-        with await self._run(self._readers, path.open, "rb") as file:
+        with await self._run(self._readers, lambda: path.open("rb")) as file:
             number = 0
             while chunk := await self._run(self._readers, file.read, pictures.CHUNK_BYTES):
                 await self._change(pictures.add_chunk, picture, number, chunk)
                 number += 1
 
     async def _erase_abandoned_pictures(self) -> None:
-        for picture in await self._read(pictures.abandoned):
+        for picture in await self.run_read(pictures.abandoned):
             await self._erase(pictures.erase_some, picture)
 
     async def _erase(self, erase_some: Work[[str], bool], key: str) -> None:
@@ -189,14 +209,6 @@ class Store:
                 while self.database.write(erase_some, key):
                     pass
 
-    async def _load(self, room: str, epoch: int) -> StoredRoom:
-        stored = await self.read_room(room)
-        if stored.archived:
-            raise Conflict(f"room {room} is archived")
-        # If another load came in between, this one must find itself fenced, not share its epoch.
-        stored.epoch = epoch
-        return stored
-
     async def _pack_and_write(self, pending: Pending, scene: Scene) -> None:
         try:
             checkpoint = await self._run(self._readers, checkpoints.pack, scene)
@@ -210,11 +222,8 @@ class Store:
         if self.on_commit is not None:
             self.on_commit(seconds)
 
-    async def _read(self, work: Work[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
-        return await self._run(self._readers, partial(self.database.read, work, *args, **kwargs))
-
     async def _change(self, work: Work[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
-        return await self._run(self._changers, partial(self.database.write, work, *args, **kwargs))
+        return await self.run_change(partial(self.database.write, work, *args, **kwargs))
 
     async def _run(self, threads: Executor, call: Callable[..., T], *args: Any) -> T:
         if self._closed:
