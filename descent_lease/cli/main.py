@@ -5,6 +5,8 @@ import sys
 
 import typer
 
+from descent_lease.core.errors import Refused
+
 # Each command lives in the module of its name, as `command`: a function, or a Typer group.
 COMMANDS = {
     "serve": "serve",
@@ -30,4 +32,7 @@ def main() -> None:
             app.add_typer(command, name=name)
         else:
             app.command(name)(command)
-    app(prog_name="descent-lease")
+    try:
+        app(prog_name="descent-lease")
+    except (Refused, OSError) as error:
+        sys.exit(f"error: {error}")

@@ -58,7 +58,7 @@ MAX_MESSAGE_BYTES: Final = 32 * 1024
 # WebSocket frames a second. A full selection needs about 300: renewals, and 20 updates.
 MESSAGE_RATE: Final = 1000
 # Frames above that rate in one go: a full selection taken and dropped, or a link catching up.
-MESSAGE_BURST: Final = 2500
+MESSAGE_BURST: Final = 4000
 # Frames read from one connection before the others get a turn.
 FRAMES_PER_TURN: Final = 8
 # Messages waiting behind moves that are being saved: several seconds of a full selection.
@@ -71,13 +71,19 @@ SOCKET_SEND_BYTES: Final = 128 * 1024
 PING_SECONDS: Final = 15
 # Seconds that a client has to answer a ping or a close.
 PONG_SECONDS: Final = 15
-CLOSE_SECONDS: Final = 5
+CLOSE_SECONDS: Final = 10
 
 # HTTP
 
 # Seconds and bytes for a request's line and headers, which arrive before any token is checked.
 HEADER_SECONDS: Final = 10
 MAX_HEADER_BYTES: Final = 64 * 1024
+# Requests sent ahead of their answers on one socket. Browsers and HTTP libraries send none.
+MAX_PIPELINED: Final = 16
+# A player's joins and API calls a second, and in one go. Each join costs a snapshot and each
+# door a write, so one player must not be able to crowd out the rest of the room.
+PLAYER_CALL_RATE: Final = 20
+PLAYER_CALL_BURST: Final = 600
 # Seconds of silence in the middle of a request's body.
 BODY_SECONDS: Final = 30
 # Bytes in a body that holds one entity, wall or setting.
@@ -97,3 +103,5 @@ MAX_WAIT_SECONDS: Final = 55
 CLOCK_SKEW_SECONDS: Final = 30
 # Seconds that an empty room stays loaded, so that a page reload or a run of API calls is cheap.
 UNLOAD_SECONDS: Final = 10
+# Seconds that a closing room waits for its last writes: inside a container's usual 10 to stop.
+DRAIN_SECONDS: Final = 5

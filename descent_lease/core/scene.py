@@ -98,8 +98,9 @@ def entity_to_json(spec: EntitySpec) -> Json:
 
 
 def entity_from_json(fields: Json) -> EntitySpec:
-    owners = tuple(fields.get("owners", ()))
-    return EntitySpec(**fields | {"owners": owners, "data": data_to_text(fields.get("data"))})
+    frozen: Json = {"owners": tuple(fields.get("owners", ()))}
+    frozen["data"] = data_to_text(fields.get("data"))
+    return EntitySpec(**fields | frozen)
 
 
 def settings_to_json(scene: Scene) -> Json:

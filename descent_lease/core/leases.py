@@ -1,0 +1,152 @@
+"""The lease table: every transition of a lease, and the answer that goes with it.
+
+    free --grant--> ACTIVE --pin--> SAVING --finish, revoke--> free
+                    |   ^           |   ^
+               revoke   grant     hold  approval
+                    v   |           v   |
+                    free +------- IN_REVIEW --revoke--> free
+
+An entity has at most one lease because the table is keyed by entity. A lease leaves the table
+once and never comes back. Whether a transition is allowed is for the caller to decide.
+"""
+
+from descent_lease.core.codes import EXPIRED, FINALISED, FORCED, HELD
+from descent_lease.core.encoder import Encoder
+from descent_lease.core.feed import Feed
+from descent_lease.core.limits import LEASE_TICKS, NEVER_TICK
+from descent_lease.core.model import ACTIVE, IN_REVIEW, SAVING, Command, Entity, Lease, Row, Seat
+from descent_lease.core.tally import Tally
+
+
+class LeaseTable:
+    def __init__(self, encoder: Encoder, feed: Feed, tally: Tally) -> None:
+        self.by_entity: dict[bytes, Lease] = {}
+        # Messages that waited for a lease to finish saving. The room runs them next, in order.
+        self.unblocked: list[tuple[Seat, Command | Row]] = []
+        self._encoder = encoder
+        self._feed = feed
+        self._tally = tally
+
+    def all(self) -> list[Lease]:
+        return list(self.by_entity.values())
+
+    # Answers
+
+    def refuse(self, seat: Seat, command: Command, rejection: int) -> None:
+        self._tally.rejected[rejection] += 1
+        _tell(seat, self._encoder.refusal(command, rejection))
+
+    def refuse_as_held(self, seat: Seat, command: Command, lease: Lease, tick: int) -> None:
+        self._tally.rejected[HELD] += 1
+        _tell(seat, self._encoder.held(command, lease.seat.key, lease.expiry_for_others(tick)))
+
+    def confirm(self, lease: Lease, command: Command) -> None:
+        self._tally.granted += 1
+        _tell(lease.seat, self._encoder.grant(command, lease))
+
+    # Transitions
+
+    def grant(self, seat: Seat, command: Command, entity: Entity, tick: int) -> None:
+        """Grant a free entity, or hand this viewer's lease on it to this connection."""
+        self._feed.about_to_change(entity)
+        lease = entity.lease
+        if lease is None:
+            lease = entity.lease = self.by_entity[entity.key] = Lease(entity, seat, tick)
+            seat.lease_count += 1
+        elif lease.seat is not seat:
+            self._tell_revoked(lease, FORCED)
+            lease.seat.lease_count -= 1
+            lease.seat = seat
+            seat.lease_count += 1
+        lease.state = ACTIVE
+        self.renew(lease, command, tick)
+
+    def renew(self, lease: Lease, command: Command, tick: int) -> None:
+        lease.expires_at = tick + LEASE_TICKS
+        self.confirm(lease, command)
+
+    def pin(self, lease: Lease, release: Command | None) -> None:
+        """Hold the lease still while it is saved. An approval has no Release to answer."""
+        if lease.state == IN_REVIEW:
+            self._feed.about_to_change(lease.entity)
+        lease.state = SAVING
+        lease.release = release
+
+    def hold_for_review(self, lease: Lease) -> None:
+        self._feed.about_to_change(lease.entity)
+        lease.state = IN_REVIEW
+        lease.expires_at = NEVER_TICK
+        if lease.release is not None:
+            self.confirm(lease, lease.release)
+            lease.release = None
+        self._unblock(lease)
+
+    def finish(self, lease: Lease) -> None:
+        """End a pinned lease whose position is on disk, or never left the anchor."""
+        self._tally.finalised += 1
+        if lease.release is None:
+            self._tell_revoked(lease, FINALISED)
+        else:
+            _tell(lease.seat, self._encoder.finalised(lease.release, lease.entity))
+        self._remove(lease, False)
+
+    def revoke(self, lease: Lease, reason: int) -> None:
+        """End a lease and return its entity to the anchor."""
+        self._tell_revoked(lease, reason)
+        if lease.release is not None:
+            # Its turn never came, so it is answered like any Release that came too late.
+            lease.waiting.insert(0, (lease.seat, lease.release))
+            lease.seat.waiting_count += 1
+        self._remove(lease, True)
+
+    def reject_move(self, lease: Lease, rejection: int) -> None:
+        release = lease.release
+        assert release is not None
+        lease.release = None
+        self.revoke(lease, FORCED)
+        self.refuse(lease.seat, release, rejection)
+
+    def any_due(self, tick: int) -> bool:
+        return any(_is_due(lease, tick) for lease in self.by_entity.values())
+
+    def expire(self, tick: int) -> int:
+        """End the leases that are due; return the connections that hold an unpinned one still."""
+        holders = 0
+        due = False
+        for lease in self.by_entity.values():
+            if _is_due(lease, tick):
+                due = True
+            elif lease.state == ACTIVE:
+                holders |= lease.seat.bit
+        if due:
+            for lease in self.all():
+                if _is_due(lease, tick):
+                    self.revoke(lease, EXPIRED)
+        return holders
+
+    def _tell_revoked(self, lease: Lease, reason: int) -> None:
+        self._tally.revoked[reason] += 1
+        _tell(lease.seat, self._encoder.revoked(lease, reason))
+
+    def _remove(self, lease: Lease, returned: bool) -> None:
+        entity = lease.entity
+        self._feed.lease_ending(entity, returned)
+        del self.by_entity[entity.key]
+        entity.lease = None
+        entity.x, entity.y = lease.anchor_x, lease.anchor_y
+        lease.seat.lease_count -= 1
+        self._unblock(lease)
+
+    def _unblock(self, lease: Lease) -> None:
+        self.unblocked.extend(lease.waiting)
+        lease.waiting = []
+        lease.waiting_seats = 0
+
+
+def _is_due(lease: Lease, tick: int) -> bool:
+    return lease.state == ACTIVE and lease.expires_at <= tick
+
+
+def _tell(seat: Seat, message: bytes) -> None:
+    if seat.bit:
+        seat.send(message)

@@ -1,0 +1,140 @@
+"""A room: it takes commands, positions, orders, ticks and the store's answers, one at a time.
+
+Its effects leave through the seats' `send` and the `store` callback, at once and in order.
+"""
+
+from collections.abc import Callable
+
+from descent_lease.core import codes
+from descent_lease.core.events import Write
+from descent_lease.core.limits import MAX_LEASES, MAX_WAITING_MESSAGES, TICK_HZ
+from descent_lease.core.model import ACTIVE, SAVING, Command, Entity, Lease, Row, Seat, may_move
+from descent_lease.core.world import World
+from descent_lease.core.writes import Order, WriteQueue
+
+
+class Room:
+    def __init__(
+        self,
+        world: World,
+        seq: int,
+        checkpoint_seq: int,
+        store: Callable[[Write], object],
+        on_news: Callable[[], object],
+    ) -> None:
+        """After each call to `store`, call `write_ended` once, and not from within that call."""
+        self.world = world
+        self.writes = WriteQueue(world, seq, checkpoint_seq, store, on_news)
+        self._leases = world.leases
+
+    def tick(self) -> None:
+        world = self.world
+        world.tick += 1
+        holders = self._leases.expire(world.tick) if self._leases.by_entity else 0
+        world.feed.send_tick(world.tick, holders if world.tick % TICK_HZ else world.seats.everyone)
+
+    def publish(self, seat: Seat, row: Row) -> None:
+        lease = self._leases.by_entity.get(row.key)
+        if lease is None:
+            return
+        if lease.state != ACTIVE:
+            self._must_wait(lease, seat, row, False)
+            return
+        if lease.seat is not seat:
+            return
+        entity, x, y = lease.entity, row.x, row.y
+        # An anchor outside the scene is not clamped, or the drag could not be cancelled.
+        if x != lease.anchor_x or y != lease.anchor_y:
+            x = min(max(x, 0), self.world.width)
+            y = min(max(y, 0), self.world.height)
+        if x != entity.x or y != entity.y:
+            entity.x, entity.y = x, y
+            lease.extend_trail(x, y)
+            self.world.feed.moved(entity)
+
+    def command(self, seat: Seat, command: Command) -> None:
+        self._decide(seat, command)
+        self._advance()
+
+    def submit(self, order: Order) -> None:
+        self.writes.add_order(order)
+        self._advance()
+
+    def write_ended(self, stored: bool) -> None:
+        """Report a write's certain outcome. With an uncertain one, the room must be dropped."""
+        if stored:
+            self.writes.stored()
+        else:
+            self.writes.not_stored()
+        self._advance()
+
+    def _advance(self) -> None:
+        leases = self._leases
+        while True:
+            if leases.unblocked:
+                messages, leases.unblocked = leases.unblocked, []
+                for seat, message in messages:
+                    seat.waiting_count -= 1
+                    if isinstance(message, Command):
+                        self._decide(seat, message)
+                    else:
+                        self.publish(seat, message)
+            elif not self.writes.step():
+                return
+
+    def _must_wait(self, lease: Lease, seat: Seat, message: Command | Row, force: bool) -> bool:
+        """A move being saved is never revoked: its viewer, and a GM's force, wait their turn."""
+        if lease.state != SAVING:
+            return False
+        if not (force or seat.key == lease.seat.key or seat.bit & lease.waiting_seats):
+            return False
+        if seat.waiting_count >= MAX_WAITING_MESSAGES:
+            seat.close(codes.CLOSE_OVER_LIMIT, "too many messages are waiting for moves to save")
+            return True
+        seat.waiting_count += 1
+        lease.waiting_seats |= seat.bit
+        lease.waiting.append((seat, message))
+        return True
+
+    def _decide(self, seat: Seat, command: Command) -> None:
+        entity = self.world.entities.get(command.entity)
+        lease = None if entity is None else entity.lease
+        is_request = command.verb == codes.REQUEST
+        force = is_request and command.force and seat.gm
+        if entity is None or not self.world.gate.audience(entity, seat.bit):
+            self._leases.refuse(seat, command, codes.UNKNOWN_ENTITY)
+        elif lease is not None and self._must_wait(lease, seat, command, force):
+            pass
+        elif is_request:
+            self._request(seat, command, entity)
+        elif lease is None or lease.seat is not seat:
+            self._leases.refuse(seat, command, codes.NOT_HOLDER)
+        elif lease.state != ACTIVE:
+            self._leases.confirm(lease, command)  # still under review
+        elif command.verb == codes.RENEW:
+            self._leases.renew(lease, command, self.world.tick)
+        else:
+            self._leases.pin(lease, command)
+            if lease.at_anchor():
+                self._leases.finish(lease)
+            else:
+                self.writes.add_move(lease)
+
+    def _request(self, seat: Seat, command: Command, entity: Entity) -> None:
+        leases, lease, tick = self._leases, entity.lease, self.world.tick
+        if self.world.feed.paused and not seat.gm:
+            leases.refuse(seat, command, codes.PAUSED)
+        elif entity.spec.locked:
+            leases.refuse(seat, command, codes.LOCKED)
+        elif not may_move(seat, entity.spec) or (command.force and not seat.gm):
+            leases.refuse(seat, command, codes.FORBIDDEN)
+        elif lease is not None and lease.seat.key != seat.key:
+            if command.force:
+                leases.revoke(lease, codes.FORCED)
+                leases.grant(seat, command, entity, tick)
+            else:
+                leases.refuse_as_held(seat, command, lease, tick)
+        elif seat.lease_count >= MAX_LEASES:
+            leases.refuse(seat, command, codes.TOO_MANY)
+        else:
+            leases.grant(seat, command, entity, tick)

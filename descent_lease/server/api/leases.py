@@ -1,0 +1,52 @@
+"""Routes for watching, overriding and approving leases."""
+
+from fastapi import Response
+
+from descent_lease.core import orders
+from descent_lease.core.model import ACTIVE, IN_REVIEW, STATE_NAMES, Lease
+from descent_lease.core.scene import Json
+from descent_lease.maps.document import Id
+from descent_lease.server.api import models, spec
+from descent_lease.server.api.access import GmCall, json_response
+from descent_lease.server.api.bodies import read_model
+
+router = spec.router("leases")
+
+
+def _lease_to_json(lease: Lease, tick: int) -> Json:
+    fields: Json = {
+        "entity": lease.entity.spec.id,
+        "holder": lease.seat.viewer,
+        "holder_name": lease.seat.name,
+        "state": STATE_NAMES[lease.state],
+        "expires_at_tick": lease.expires_at,
+        "ticks_left": lease.expires_at - tick if lease.state == ACTIVE else None,
+        "x": lease.entity.x,
+        "y": lease.entity.y,
+    }
+    if lease.state == IN_REVIEW:
+        fields["trail"] = list(zip(*[iter(lease.trail)] * 2, strict=True))
+    return fields
+
+
+@router.get("/leases", response_model=list[models.LeaseView])
+async def list_leases(call: GmCall) -> Response:
+    world = call.world
+    return json_response([_lease_to_json(lease, world.tick) for lease in world.leases.all()])
+
+
+@router.delete("/leases/{entity}", response_model=models.Changed)
+async def override_lease(call: GmCall, entity: Id) -> Response:
+    """End a lease or refuse a move. One being saved is waited for, and then there is none: 404."""
+    return json_response(await call.order(orders.end_lease, entity))
+
+
+@router.post(
+    "/leases/{entity}/approve",
+    response_model=models.Changed,
+    openapi_extra=spec.json_body(models.Approval),
+)
+async def approve_move(call: GmCall, entity: Id) -> Response:
+    """Commit a move under review, if it still ends at this position."""
+    end = await read_model(call.request, models.Approval)
+    return json_response(await call.order(orders.approve_move, entity, end.x, end.y))

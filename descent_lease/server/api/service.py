@@ -1,0 +1,43 @@
+"""Routes about the node itself."""
+
+import asyncio
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+
+from descent_lease.core.errors import Unavailable
+from descent_lease.server.api import models, spec
+from descent_lease.server.api.access import AdminNode, json_response, node_of
+
+open_router = APIRouter(tags=["service"])
+router = spec.router("service", "")
+
+_PING_SECONDS = 2
+
+
+@open_router.get("/healthz", response_model=models.Status)
+async def is_alive() -> Response:
+    return json_response({"status": "ok"})
+
+
+@open_router.get(
+    "/readyz", response_model=models.Status, responses={503: {"model": models.Failure}}
+)
+async def is_ready(request: Request) -> Response:
+    """Whether this node can serve rooms: it is not stopping, and its store answers."""
+    node = node_of(request)
+    if node.rooms.draining:
+        raise Unavailable("the server is stopping")
+    try:
+        await asyncio.wait_for(node.store.ping(), _PING_SECONDS)
+    except (TimeoutError, Unavailable):
+        # Anyone may ask, so the store's own words, which name hosts and paths, stay out.
+        raise Unavailable("the store does not answer") from None
+    return json_response({"status": "ok"})
+
+
+@router.get("/metrics", response_class=PlainTextResponse)
+async def metrics(node: AdminNode) -> Response:
+    """Admin. Prometheus text for this node."""
+    return Response(generate_latest(node.metrics.registry), media_type=CONTENT_TYPE_LATEST)

@@ -1,0 +1,77 @@
+"""Routes for following and rewinding the timeline."""
+
+from time import monotonic
+from typing import Annotated
+
+from fastapi import Query, Response
+
+from descent_lease.core import limits, orders
+from descent_lease.core.errors import Conflict, NotFound
+from descent_lease.core.model import IN_REVIEW
+from descent_lease.core.scene import Json
+from descent_lease.server.api import models, spec
+from descent_lease.server.api.access import Call, GmCall, json_response
+from descent_lease.server.api.bodies import read_model
+
+router = spec.router("timeline")
+
+
+def _under_review(call: Call) -> list[str]:
+    return [lease.entity.spec.id for lease in call.world.leases.all() if lease.state == IN_REVIEW]
+
+
+@router.get("/events", response_model=models.EventPage)
+async def list_events(
+    call: GmCall,
+    after: Annotated[int, Query(ge=0, lt=2**53)] = 0,
+    limit: Annotated[int, Query(ge=1)] = limits.MAX_PAGE,
+    wait: Annotated[float, Query(ge=0, description="Seconds to wait for news")] = 0,
+    reviews: Annotated[bool, Query(description="Whether a move under review is news")] = True,
+) -> Response:
+    """The events after `after`, oldest first. `limit` and `wait` are cut to the server's limits."""
+    writes = call.host.room.writes
+    deadline = monotonic() + min(wait, limits.MAX_WAIT_SECONDS)
+    while call.host.is_running and writes.seq <= after and monotonic() < deadline:
+        if reviews and _under_review(call):
+            break
+        await call.host.wait_for_news(deadline - monotonic())
+    call.host.admit(call.identity)
+    # The store may be ahead of what the room has applied and announced.
+    seq, waiting = writes.seq, _under_review(call) if call.host.is_running else []
+    count = min(limit, limits.MAX_PAGE, seq - after)
+    events = await call.node.store.events(call.room_id, after, count) if count > 0 else []
+    call.report_seq(seq)
+    return json_response({"events": events, "more": after + len(events) < seq, "reviews": waiting})
+
+
+async def _find_move(call: Call, seq: int | None) -> Json:
+    store = call.node.store
+    if seq is None:
+        if move := await store.last_move(call.room_id):
+            return move
+        raise Conflict("there is no move to undo")
+    events = await store.events(call.room_id, seq - 1, 1)
+    if not events:
+        raise NotFound(f"no event {seq}", "seq")
+    if events[0]["kind"] != "moved":
+        raise Conflict(f"event {seq} is not a move; check out event {seq - 1} instead", "seq")
+    return events[0]
+
+
+@router.post("/undo", response_model=models.Changed, openapi_extra=spec.json_body(models.Undo))
+async def undo_move(call: GmCall) -> Response:
+    """Move an entity back, if it is still where that move left it. This is itself a move."""
+    move = await _find_move(call, (await read_model(call.request, models.Undo)).seq)
+    return json_response(await call.order(orders.undo_move, move))
+
+
+@router.post(
+    "/checkout", response_model=models.Changed, openapi_extra=spec.json_body(models.Checkout)
+)
+async def check_out(call: GmCall) -> Response:
+    """Put the room back as it was after an event, and end all leases. Revocations stay."""
+    seq = (await read_model(call.request, models.Checkout)).seq
+    if seq > call.host.room.writes.seq:
+        raise NotFound(f"no event {seq}", "seq")
+    scene = await call.node.store.scene_at(call.room_id, seq)
+    return json_response(await call.order(orders.check_out, seq, scene))

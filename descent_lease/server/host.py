@@ -1,0 +1,234 @@
+"""One room on this node, from the start of its load until it closes.
+
+The host joins the pure room to its sockets, the store and the ticker. Any fault in the room,
+or any write whose outcome is unknown, closes the host; the next use loads the room afresh.
+"""
+
+import asyncio
+import contextlib
+import zlib
+from collections.abc import Callable
+from time import monotonic, time
+from typing import TypeVar
+
+import structlog
+
+from descent_lease.core import codes, limits
+from descent_lease.core.allowance import Allowance
+from descent_lease.core.errors import Forbidden, Overloaded, Refused, Unavailable
+from descent_lease.core.events import Outcome, Write
+from descent_lease.core.room import Room
+from descent_lease.core.tally import Tally
+from descent_lease.core.world import REVOKED_CAUSE, World
+from descent_lease.core.writes import Draft, Order
+from descent_lease.server.connection import ENCODER, Connection
+from descent_lease.server.documents import WallsCache
+from descent_lease.server.ticker import Ticker, Ticking
+from descent_lease.store.store import Store, StoredRoom
+from descent_lease.tokens import Identity
+
+log = structlog.get_logger()
+Argument = TypeVar("Argument")
+
+
+class RoomHost:
+    room: Room  # set once `loaded` is, unless there is a `refusal`
+
+    def __init__(
+        self, room_id: str, store: Store, ticker: Ticker, on_closed: "Callable[[RoomHost], object]"
+    ) -> None:
+        self.id = room_id
+        self.connections: list[Connection] = []
+        self.loaded = asyncio.Event()
+        self.refusal: Refused | None = None  # why it did not load, or has closed
+        self.archived = False
+        self.calls = 0  # API calls under way
+        self.last_used = monotonic()
+        self.walls_json = WallsCache()
+        self._store = store
+        self._ticker = ticker
+        self._on_closed = on_closed
+        self._epoch = 0
+        self._tokens_before = 0.0
+        self._ticking: Ticking | None = None
+        self._draining = False
+        self._news: asyncio.Event | None = None
+        self._allowances: dict[str, Allowance] = {}
+
+    def start(self, stored: StoredRoom, tally: Tally) -> None:
+        # The offset spreads rooms' once-a-second work over the second.
+        tick = stored.epoch * limits.TICKS_PER_EPOCH + zlib.crc32(self.id.encode()) % limits.TICK_HZ
+        world = World(stored.scene, stored.revoked, tick, ENCODER, tally)
+        self.room = Room(world, stored.seq, stored.checkpoint_seq, self._write, self._wake)
+        self.archived = stored.archived
+        self._epoch = stored.epoch
+        self._tokens_before = stored.tokens_before
+        self.last_used = monotonic()
+        self.loaded.set()
+        if not self.archived:
+            self._ticking = Ticking(self.room, self.connections, self.fault)
+            self._ticker.add(self._ticking)
+        for connection in self.connections:
+            self._seat(connection)
+
+    @property
+    def is_running(self) -> bool:
+        return self._ticking is not None
+
+    def is_idle(self) -> bool:
+        """A move under review keeps its room loaded, or it would be lost."""
+        if not self.is_running:
+            return self.archived
+        if self.connections or self.calls or self.room.world.leases.by_entity:
+            return False
+        return self.room.writes.is_idle() and monotonic() > self.last_used + limits.UNLOAD_SECONDS
+
+    def is_out_of_ticks(self) -> bool:
+        # An hour early, so that a slow close cannot run into the next epoch.
+        last = (self._epoch + 1) * limits.TICKS_PER_EPOCH - 3600 * limits.TICK_HZ
+        return self.is_running and self.room.world.tick > last
+
+    # Viewers
+
+    def admit(self, identity: Identity) -> None:
+        """Raise Forbidden if the token was revoked."""
+        if identity.role == "admin":
+            return
+        if identity.issued_at <= self._tokens_before or self.room.world.is_revoked(
+            identity.viewer, identity.issued_at
+        ):
+            raise Forbidden(REVOKED_CAUSE)
+
+    def charge(self, identity: Identity) -> None:
+        if identity.role != "player":
+            return
+        now, viewer = monotonic(), identity.viewer
+        if viewer not in self._allowances:
+            rate, burst = limits.PLAYER_CALL_RATE, limits.PLAYER_CALL_BURST
+            self._allowances[viewer] = Allowance(rate, burst, now)
+        if not self._allowances[viewer].spend(now):
+            raise Overloaded(f"over the limit of {limits.PLAYER_CALL_RATE} joins or calls a second")
+
+    def attach(self, connection: Connection) -> None:
+        viewer = connection.seat.viewer
+        self.connections.append(connection)
+        try:
+            self.charge(connection.identity)
+            if len(self.connections) > limits.MAX_CONNECTIONS:
+                raise Overloaded(f"a room takes {limits.MAX_CONNECTIONS} connections")
+            if len(self.connections) > limits.MAX_VIEWER_CONNECTIONS and (
+                sum(other.seat.viewer == viewer for other in self.connections)
+                > limits.MAX_VIEWER_CONNECTIONS
+            ):
+                raise Overloaded(f"a viewer may open {limits.MAX_VIEWER_CONNECTIONS} connections")
+        except Overloaded as refusal:
+            connection.close(codes.CLOSE_OVER_LIMIT, refusal.cause)
+        if self.loaded.is_set():
+            self._seat(connection)
+
+    def _seat(self, connection: Connection) -> None:
+        if self.archived:
+            connection.close(codes.CLOSE_NO_ROOM, "the room is archived")
+        try:
+            self.admit(connection.identity)
+        except Forbidden as refusal:
+            connection.close(codes.CLOSE_FORBIDDEN, refusal.cause)
+        if not connection.closed:
+            self._guarded(self.room.world.join, connection.seat)
+            connection.room = self.room
+            connection.patrol(time(), limits.MAX_UNSENT_BYTES)
+
+    def detach(self, connection: Connection) -> None:
+        self.connections.remove(connection)
+        self.last_used = monotonic()
+        connection.room = None
+        if self.is_running:
+            self._guarded(self.room.world.leave, connection.seat)
+
+    # Changes
+
+    async def order(self, identity: Identity, plan: Callable[[World], Draft | None]) -> int:
+        """Run a change in its turn, and return the latest event's number once it is on disk."""
+        if not self.is_running or self._draining:
+            raise Unavailable("the room is closing; the change was not made")
+        answer: asyncio.Future[int] = asyncio.get_running_loop().create_future()
+
+        def plan_if_still_welcome(world: World) -> Draft | None:
+            self.admit(identity)
+            return plan(world)
+
+        def done(refusal: Refused | None) -> None:
+            if answer.cancelled():
+                return
+            if refusal is None:
+                answer.set_result(self.room.writes.seq)
+            else:
+                answer.set_exception(refusal)
+
+        self._guarded(self.room.submit, Order(plan_if_still_welcome, done))
+        return await answer
+
+    async def wait_for_news(self, seconds: float) -> None:
+        """Return after the next event or move for review, or when the room closes."""
+        if self.is_running:
+            self._news = self._news or asyncio.Event()
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(seconds):
+                    await self._news.wait()
+
+    def _wake(self) -> None:
+        if self._news is not None:
+            self._news.set()
+            self._news = None
+
+    def _write(self, write: Write) -> None:
+        self._store.write(self.id, self._epoch, write, self._write_ended)
+
+    def _write_ended(self, outcome: Outcome) -> None:
+        if not self.is_running:
+            return
+        if outcome is Outcome.STORED or outcome is Outcome.NOT_STORED:
+            self._guarded(self.room.write_ended, outcome is Outcome.STORED)
+            if self._draining:
+                self._wake()
+        else:
+            log.warning("room given up", room=self.id, write=outcome.value)
+            self.close(codes.CLOSE_RESTARTING, "the room was given up: reconnect")
+
+    # Closing
+
+    def _guarded(self, call: Callable[[Argument], object], argument: Argument) -> None:
+        try:
+            call(argument)
+        except Exception:
+            self.fault()
+
+    def fault(self) -> None:
+        """Call while handling an exception from the room, whose state is then in doubt."""
+        log.exception("room failed", room=self.id)
+        self.close(codes.CLOSE_RESTARTING, "the room failed: reconnect")
+
+    async def drain(self, code: int, reason: str) -> None:
+        """Take nothing new, finish and answer the writes already taken, and close."""
+        self._draining = True
+        for connection in self.connections:
+            connection.room = None
+        deadline = monotonic() + limits.DRAIN_SECONDS
+        while self.is_running and not self.room.writes.is_idle() and monotonic() < deadline:
+            await self.wait_for_news(deadline - monotonic())
+        self.close(code, reason)
+
+    def close(self, code: int, reason: str, refusal: Refused | None = None) -> None:
+        if self.refusal is not None:
+            return
+        self.refusal = refusal or Unavailable(reason)
+        if self._ticking is not None:
+            self._ticker.remove(self._ticking)
+            self._ticking = None
+            self.room.writes.abandon()
+        for connection in self.connections:
+            connection.room = None
+            connection.close(code, reason)
+        self.loaded.set()
+        self._wake()
+        self._on_closed(self)

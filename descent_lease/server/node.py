@@ -1,0 +1,32 @@
+"""A node's parts, put together."""
+
+from descent_lease.core import orders
+from descent_lease.core.scene import Scene
+from descent_lease.core.tally import Tally
+from descent_lease.server.metrics import Metrics, room_metrics
+from descent_lease.server.placement import Placement
+from descent_lease.server.reader import Reader
+from descent_lease.server.rooms import Rooms
+from descent_lease.server.settings import Settings
+from descent_lease.server.ticker import Ticker
+from descent_lease.store.store import Store
+
+
+class Node:
+    def __init__(self, settings: Settings, url: str, secret: str, store: Store) -> None:
+        self.settings = settings
+        self.url = url  # where it listens
+        self.secret = secret
+        self.store = store
+        self.reader = Reader()
+        self.metrics = Metrics()
+        store.on_commit = self.metrics.commit.observe
+        ticker, tally = Ticker(self.metrics.observe_phase), Tally()
+        self.rooms = Rooms(Placement(store), ticker, tally)
+        self.metrics.sources.append(lambda: room_metrics(self.rooms.hosts, ticker, tally))
+
+    async def create_room(self, room_id: str, actor: str, scene: Scene) -> bool:
+        """False if the room exists already."""
+        async with self.rooms.turn(room_id):
+            event = orders.scene_event("created", actor, scene)
+            return await self.store.create_room(room_id, scene, event)

@@ -1,0 +1,127 @@
+"""The rooms on this node: loaded on first use, and unloaded when empty."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Coroutine
+from typing import Any
+from weakref import WeakValueDictionary
+
+import structlog
+
+from descent_lease.core import codes
+from descent_lease.core.errors import Conflict, NotFound, Refused, Unavailable
+from descent_lease.core.tally import Tally
+from descent_lease.server.host import RoomHost
+from descent_lease.server.placement import Elsewhere, Placement
+from descent_lease.server.ticker import Ticker
+
+log = structlog.get_logger()
+
+RESTARTING = "the server is restarting: reconnect"
+
+
+def socket_url(node_url: str, room_id: str) -> str:
+    return f"ws{node_url.removeprefix('http').rstrip('/')}/rooms/{room_id}/ws"
+
+
+class Rooms:
+    def __init__(self, placement: Placement, ticker: Ticker, tally: Tally) -> None:
+        self.hosts: dict[str, RoomHost] = {}
+        self.draining = False
+        self._placement = placement
+        self._ticker = ticker
+        self._tally = tally
+        # A room's loads, closes, creation and deletion take turns, in the order asked.
+        self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._sweeper = asyncio.create_task(self._unload_idle_rooms())
+
+    def host(self, room_id: str) -> RoomHost:
+        """The room's host, which may still be loading."""
+        if self.draining:
+            raise Unavailable(RESTARTING)
+        if room_id not in self.hosts:
+            host = RoomHost(room_id, self._placement.store, self._ticker, self._closed)
+            self.hosts[room_id] = host
+            self._spawn(self._load(host))
+        return self.hosts[room_id]
+
+    async def loaded(self, room_id: str) -> RoomHost:
+        host = self.host(room_id)
+        await host.loaded.wait()
+        if host.refusal is not None:
+            raise host.refusal.with_traceback(None)
+        return host
+
+    @contextlib.asynccontextmanager
+    async def turn(self, room_id: str) -> AsyncIterator[None]:
+        """No load of the room is under way while this is held."""
+        async with self._turns.setdefault(room_id, asyncio.Lock()):
+            yield
+
+    @contextlib.asynccontextmanager
+    async def closed(self, room_id: str, code: int, reason: str) -> AsyncIterator[None]:
+        """Close the room, and keep it from loading again until the block ends."""
+        async with self.turn(room_id):
+            host = self.hosts.get(room_id)
+            if host is not None and host.loaded.is_set():
+                del self.hosts[room_id]
+                await host.drain(code, reason)
+            yield
+
+    async def drain(self) -> None:
+        self.draining = True
+        self._sweeper.cancel()
+        hosts = list(self.hosts.values())
+        await asyncio.gather(*(host.drain(codes.CLOSE_RESTARTING, RESTARTING) for host in hosts))
+        while self._tasks:
+            await asyncio.wait(self._tasks)
+
+    async def _load(self, host: RoomHost) -> None:
+        async with self.turn(host.id):
+            try:
+                try:
+                    stored = await self._placement.take(host.id)
+                except Conflict:
+                    stored = await self._placement.store.read_room(host.id)
+                if host.refusal is None:
+                    host.start(stored, self._tally)
+                    log.debug("room loaded", room=host.id, epoch=stored.epoch)
+            except Elsewhere as refusal:
+                host.close(codes.CLOSE_ELSEWHERE, socket_url(refusal.node_url, host.id), refusal)
+            except NotFound as refusal:
+                host.close(codes.CLOSE_NO_ROOM, "no such room", refusal)
+            except Refused as refusal:
+                log.warning("room not loaded", room=host.id, cause=refusal.cause)
+                host.close(codes.CLOSE_RESTARTING, "the room could not load: reconnect", refusal)
+            except Exception:
+                host.fault()
+
+    def _closed(self, host: RoomHost) -> None:
+        if self.hosts.get(host.id) is host:
+            del self.hosts[host.id]
+        if not isinstance(host.refusal, Elsewhere | NotFound):
+            self._spawn(self._give_up(host.id))
+
+    async def _give_up(self, room_id: str) -> None:
+        async with self.turn(room_id):
+            if room_id not in self.hosts:
+                await self._placement.give_up(room_id)
+
+    async def _unload_idle_rooms(self) -> None:
+        while True:
+            await asyncio.sleep(1)
+            for host in list(self.hosts.values()):
+                if host.is_idle():
+                    host.close(codes.CLOSE_RESTARTING, "the room was unloaded: reconnect")
+                elif host.is_out_of_ticks():
+                    self._spawn(self._reload(host.id))
+
+    async def _reload(self, room_id: str) -> None:
+        async with self.closed(room_id, codes.CLOSE_RESTARTING, "the room is reloading: reconnect"):
+            log.info("room used up its epoch's ticks", room=room_id)
+
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)

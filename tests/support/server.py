@@ -1,0 +1,73 @@
+"""A real server process on loopback."""
+
+import json
+import os
+import secrets
+import signal
+import subprocess
+import sys
+import time
+
+from descent_lease.tokens import mint_token
+
+
+class ServerProcess:
+    def __init__(self, data, *options, secret=None, command="serve", launcher=None, **popen):
+        self.data = data
+        self.secret = secret or secrets.token_urlsafe(32)
+        self.options = [str(option) for option in options]
+        self.command = command
+        self.launcher = launcher or [sys.executable, "-m", "descent_lease"]
+        self.popen = popen
+        self.port = 0  # chosen at the first start, and kept over restarts
+        self.process = None
+        self.log_path = data.with_name(f"{data.name}-{secrets.token_hex(4)}.log")
+
+    def __enter__(self):
+        return self.start()
+
+    def __exit__(self, *exception):
+        self.kill()
+
+    @property
+    def url(self):
+        return f"http://127.0.0.1:{self.port}"
+
+    def socket_url(self, room):
+        return f"ws://127.0.0.1:{self.port}/rooms/{room}/ws"
+
+    def token(self, role, room=None, viewer=None, name="", **more):
+        return mint_token(self.secret, role=role, room=room, viewer=viewer, name=name, **more)
+
+    def log(self):
+        return self.log_path.read_text()
+
+    def start(self):
+        arguments = [self.command, "--port", str(self.port), "--data", str(self.data)]
+        with self.log_path.open("a") as log:
+            start = log.tell()
+            self.process = subprocess.Popen(
+                [*self.launcher, *arguments, *self.options],
+                env=os.environ | {"DESCENT_LEASE_SECRET": self.secret},
+                stdout=log,
+                stderr=log,
+                **self.popen,
+            )
+        deadline = time.monotonic() + 60
+        while self.process.poll() is None and time.monotonic() < deadline:
+            for line in self.log_path.read_bytes()[start:].split(b"\n")[:-1]:
+                if b'"event": "serving"' in line:
+                    self.port = int(json.loads(line)["url"].rpartition(":")[2])
+                    return self
+            time.sleep(0.02)
+        self.kill()
+        raise RuntimeError(f"the server did not start:\n{self.log()}")
+
+    def stop(self, signal_number=signal.SIGTERM):
+        """Stop it cleanly, and return its exit code."""
+        self.process.send_signal(signal_number)
+        return self.process.wait(30)
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
