@@ -1,4 +1,4 @@
-"""A generated map of about 300 walls: chambers with pillars, doorways, doors and windows."""
+"""A generated map of about 350 walls: chambers with pillars, doorways, doors and windows."""
 
 from collections.abc import Iterator
 from itertools import pairwise, product
@@ -10,8 +10,8 @@ from descent_lease.core.scene import Scene, Wall
 COLUMNS, ROWS = 4, 3
 CHAMBER_WIDTH, CHAMBER_HEIGHT = 12 * SQUARE, 9 * SQUARE
 PIECES_A_SIDE = 5
-PILLARS_A_CHAMBER = 3
-PILLAR_WIDTH = 3 * SQUARE // 4
+PILLARS_A_CHAMBER = 4
+PILLAR_WIDTH = SQUARE
 
 
 def generate_dungeon(random: Random) -> Scene:

@@ -13,7 +13,7 @@ Point = tuple[int, int]
 
 TRIES = 200
 CAMP_CANDIDATES = 12
-CAMP_RAYS = 16
+CAMP_RAYS, CAMP_CLEAR_RAYS = 16, 14
 
 
 class Terrain:
@@ -33,14 +33,14 @@ class Terrain:
         return min(max(x, 0), self.width), min(max(y, 0), self.height)
 
     def camp(self) -> Point:
-        """A roomy place for a party, away from the map's margin, which is often left empty."""
+        """A place with room for a party and some cover, away from the map's empty margin."""
         middle, radius = (self.width // 2, self.height // 2), 0.4 * min(self.width, self.height)
 
-        def roominess(spot: Point) -> int:
-            rays = (self.near(spot, 5 * SQUARE) for _ in range(CAMP_RAYS))
-            return sum(self.grid.can_walk(*spot, *end) for end in rays)
+        def misfit(spot: Point) -> int:
+            rays = (self.near(spot, 4 * SQUARE) for _ in range(CAMP_RAYS))
+            return abs(sum(self.grid.can_walk(*spot, *end) for end in rays) - CAMP_CLEAR_RAYS)
 
-        return max((self.near(middle, radius) for _ in range(CAMP_CANDIDATES)), key=roominess)
+        return min((self.near(middle, radius) for _ in range(CAMP_CANDIDATES)), key=misfit)
 
     def reachable(self, start: Point, radius: float) -> Point:
         """A place in a straight walk from `start`, or else `start` itself."""
