@@ -1,0 +1,203 @@
+"""Taking, moving and dropping one entity or several, as an `async with` block."""
+
+import asyncio
+import random
+from collections.abc import Iterable, Mapping
+from typing import Self
+from uuid import UUID
+
+from descent_lease.client import errors
+from descent_lease.client.identity import Id, as_uuid
+from descent_lease.client.lease import Lease, State, Want
+from descent_lease.client.session import Session
+from descent_lease.client.world import Point
+from descent_lease.core import limits
+
+# Selections that collided try again at different moments, within this many seconds.
+_RETRY_SPREAD_SECONDS = 1 / limits.TICK_HZ
+
+
+class _Grip:
+    """The leases of one block: all are granted, or none is kept."""
+
+    def __init__(
+        self,
+        session: Session,
+        entities: Iterable[Id],
+        wait: bool,
+        force: bool,
+        wait_for_review: bool,
+    ) -> None:
+        self._session = session
+        # In one order for every client, so that of two rivals one usually gets them all.
+        self._ids = sorted(set(map(as_uuid, entities)))
+        self._wait = wait
+        self._force = force
+        self._wait_for_review = wait_for_review
+        self._leases: dict[UUID, Lease] = {}
+        self._open = False
+
+    async def __aenter__(self) -> Self:
+        if self._leases:
+            raise RuntimeError("a drag can be entered only once")
+        if len(self._ids) > limits.MAX_LEASES:
+            raise errors.TooMany(self._ids[limits.MAX_LEASES])
+        try:
+            while True:
+                asked_on = self._session.world.tick
+                if not (held := await self._try_to_take()):
+                    break
+                await self._wait_for_holders(held, asked_on)
+        except BaseException:
+            self._ask_to(Want.CANCEL)
+            raise
+        self._open = True
+        return self
+
+    async def __aexit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        if not self._open:
+            return
+        if kind is not None and not issubclass(kind, Exception):
+            return self._ask_to(Want.CANCEL)  # a cancelled task does not linger
+        if kind is not None:
+            return await self.cancel()
+        if error := self._error():
+            await self.cancel()
+            raise error
+        self._ask_to(Want.DROP)
+        try:
+            await self._reach(State.ENDED, *([] if self._wait_for_review else [State.IN_REVIEW]))
+        except asyncio.CancelledError:
+            self._ask_to(Want.CANCEL)
+            raise
+        self._raise_error()
+
+    @property
+    def in_review(self) -> bool:
+        """Whether a dropped move is waiting for the GM."""
+        return any(lease.state is State.IN_REVIEW for lease in self._leases.values())
+
+    async def cancel(self) -> None:
+        """Go back to the anchor and let go, or withdraw a move from review."""
+        self._ask_to(Want.CANCEL)
+        await self._reach(State.ENDED, State.OFFLINE)
+
+    async def settled(self) -> None:
+        """Wait for the end of the leases, such as the GM's verdict, and raise if one was lost."""
+        leases = self._leases.values()
+        await self._session.until(
+            lambda: (self._open and self._error()) or all(x.state is State.ENDED for x in leases)
+        )
+        self._raise_error()
+
+    async def _move(self, targets: Mapping[UUID, tuple[float, float]]) -> None:
+        self._raise_error()
+        if not self._open:
+            raise RuntimeError("this drag is not under way")
+        moves = [(self._leases[id], self._session.world.clamp(*to)) for id, to in targets.items()]
+        for lease, point in moves:
+            lease.move(point)
+        await asyncio.sleep(0)  # a tight loop of moves must still hear ticks
+
+    async def _try_to_take(self) -> list[UUID]:
+        """Take them all, or raise, or return those that are held and are to be waited for."""
+        session = self._session
+        self._leases = {}
+        await session.until(lambda: not any(map(self._is_being_let_go, self._ids)))
+        refusals: list[Exception] = [
+            errors.Held(id, session.world.viewer) for id in self._ids if self._is_dragged_here(id)
+        ]
+        if not refusals:
+            self._leases = {id: session.request(id, self._force) for id in self._ids}
+            leases = self._leases.values()
+            await session.until(lambda: all(x.granted or x.state is State.ENDED for x in leases))
+            refusals = [x.error for x in leases if x.error and not x.granted]
+        if not refusals:
+            return []
+        await self.cancel()
+        held = [refusal.entity for refusal in refusals if isinstance(refusal, errors.Held)]
+        if self._wait and len(held) == len(refusals):
+            return held
+        raise min(refusals, key=lambda refusal: isinstance(refusal, errors.Held))
+
+    async def _wait_for_holders(self, held: list[UUID], asked_on: int) -> None:
+        """Return when asking again would get another answer, be it a grant or a refusal."""
+        session, world = self._session, self._session.world
+
+        def may_ask() -> bool:
+            # The mirror may not show the holder until the next tick.
+            if world.tick == asked_on or session.outbox is None:
+                return False
+            if not all(map(world.may_take, self._ids)):
+                return True
+            return not any(world.held_by_another(id) or self._is_dragged_here(id) for id in held)
+
+        await session.until(may_ask)
+        if len(self._ids) > 1:
+            await asyncio.sleep(random.uniform(0, _RETRY_SPREAD_SECONDS))
+
+    def _is_dragged_here(self, id: UUID) -> bool:
+        lease = self._session.lease_on(id)
+        return lease is not None and lease.want is Want.HOLD
+
+    def _is_being_let_go(self, id: UUID) -> bool:
+        lease = self._session.lease_on(id)
+        if lease is None or lease.want is Want.HOLD:
+            return False
+        return lease.state is not State.IN_REVIEW
+
+    def _ask_to(self, want: Want) -> None:
+        self._open = False
+        for lease in self._leases.values():
+            lease.ask_to(want)
+        self._session.wake()
+
+    async def _reach(self, *states: State) -> None:
+        await self._session.until(lambda: all(x.state in states for x in self._leases.values()))
+
+    def _error(self) -> Exception | None:
+        failures = [lease.error for lease in self._leases.values() if lease.error]
+        # Doubt about one entity must not hide behind certainty about another.
+        return max(failures, key=lambda e: isinstance(e, errors.OutcomeUnknown), default=None)
+
+    def _raise_error(self) -> None:
+        if error := self._error():
+            raise error
+
+
+class Drag(_Grip):
+    """One entity in hand. Made by `Room.drag`."""
+
+    @property
+    def anchor(self) -> Point:
+        return self._leases[self._ids[0]].trail.anchor
+
+    @property
+    def saved(self) -> Point | None:
+        """Where the drop was stored, once it has been."""
+        return self._leases[self._ids[0]].saved
+
+    async def move(self, x: float, y: float) -> None:
+        """Show the entity there. It never waits for the network, and raises if the lease ended."""
+        await self._move({self._ids[0]: (x, y)})
+
+
+class Selection(_Grip):
+    """Several entities in hand. Made by `Room.drag_all`."""
+
+    @property
+    def anchors(self) -> dict[UUID, Point]:
+        return {id: lease.trail.anchor for id, lease in self._leases.items()}
+
+    @property
+    def saved(self) -> dict[UUID, Point]:
+        """The drops that were stored. The server judges each alone, so a wall may stop some."""
+        return {id: lease.saved for id, lease in self._leases.items() if lease.saved}
+
+    async def move(self, targets: Mapping[UUID, tuple[float, float]]) -> None:
+        """Show each of these entities at its own position."""
+        await self._move({as_uuid(id): to for id, to in targets.items()})
+
+    async def move_by(self, dx: float, dy: float) -> None:
+        """Show every entity this far from its anchor."""
+        await self._move({id: (x + dx, y + dy) for id, (x, y) in self.anchors.items()})
