@@ -60,8 +60,8 @@ def drawn_figures(scene: Scene) -> Figures:
     by_distance = [w for w in blocking if (w.clear_within, w.clear_beyond) != (None, None)]
 
     def is_outside(wall: Wall) -> bool:
-        ends = (wall[:2], wall[2:4])
-        return any(not (0 <= x <= scene.width and 0 <= y <= scene.height) for x, y in ends)
+        xs, ys = (wall.ax, wall.bx), (wall.ay, wall.by)
+        return max(xs) < 0 or max(ys) < 0 or min(xs) > scene.width or min(ys) > scene.height
 
     return {
         "sight_normal": sum(wall.sight == "block" for wall in blocking) - len(by_distance),

@@ -7,7 +7,7 @@ from descent_lease.core.errors import Invalid, TooLarge
 from descent_lease.core.scene import Json, Scene
 from descent_lease.maps.document import RoomDocument, read_json, validate
 from descent_lease.maps.foundry import read_foundry
-from descent_lease.maps.picture import embedded_picture, media_type
+from descent_lease.maps.picture import embedded_picture, is_picture, media_type
 from descent_lease.maps.source import Draft, counted, tally
 from descent_lease.maps.uvtt import read_uvtt
 from descent_lease.maps.weld import weld
@@ -24,11 +24,6 @@ class Converted(NamedTuple):
     left_out: list[str]
 
 
-def check_size(size: int) -> None:
-    if size > limits.MAX_FILE_BYTES:
-        raise TooLarge(f"the file is larger than {limits.MAX_FILE_BYTES // 2**20} MiB")
-
-
 def convert(content: bytes, level: str | None = None) -> Converted:
     """Read a map file, or raise Invalid or TooLarge. `level` picks one of several floors."""
     kind, draft = read_map(content, level)
@@ -41,7 +36,12 @@ def convert(content: bytes, level: str | None = None) -> Converted:
 
 def read_map(content: bytes, level: str | None = None) -> tuple[str, Draft]:
     """Return the format's name, and the map with its walls just where the file has them."""
-    check_size(len(content))
+    if len(content) > limits.MAX_FILE_BYTES:
+        raise TooLarge(f"the file is larger than {limits.MAX_FILE_BYTES // 2**20} MiB")
+    if content.startswith(b"PK\x03\x04"):
+        raise Invalid("this is a ZIP archive; unpack it and choose the map file inside")
+    if is_picture(content):
+        raise Invalid("this is a picture, not a map file; upload it as a room's picture")
     fields = read_json(content)
     kind = _format_of(fields)
     if kind == _FOUNDRY:
@@ -52,8 +52,6 @@ def read_map(content: bytes, level: str | None = None) -> tuple[str, Draft]:
 
 
 def _format_of(fields: object) -> str:
-    if isinstance(fields, list) or (isinstance(fields, dict) and "scenes" in fields):
-        raise Invalid("this is a collection, not a map; export one scene to a file of its own")
     if isinstance(fields, dict):
         walls = fields.get("walls")
         wall = walls[0] if isinstance(walls, list) and walls and isinstance(walls[0], dict) else {}
@@ -66,6 +64,8 @@ def _format_of(fields: object) -> str:
             return _FOUNDRY
         if fields.keys() & {"width", "height", "walls"}:
             return _ROOM
+    if isinstance(fields, list) or (isinstance(fields, dict) and "scenes" in fields):
+        raise Invalid("this is a collection, not a map; export one scene to a file of its own")
     raise Invalid(f"this JSON is not a {_UVTT}, a {_FOUNDRY} or a {_ROOM}")
 
 

@@ -157,7 +157,9 @@ def read_json(content: bytes) -> Any:
             content, parse_float=_number, parse_constant=_number, object_pairs_hook=_object
         )
     except json.JSONDecodeError as error:
-        cause = str(error) if content else "it is empty"
+        found = error.doc[error.pos : error.pos + 12]
+        where = f"at `{printable(found)}`" if found else "where it ends"
+        cause = f"{error}, {where}" if content else "it is empty"
     except UnicodeDecodeError as error:
         cause = f"byte {error.start} is not {error.encoding.upper()} text; save it as UTF-8"
     except RecursionError:

@@ -53,6 +53,8 @@ def choose_floor(scene: FoundryScene, level: str | None) -> Choice | None:
             raise Invalid(f"{cause}: {listed(floors)}", "level")
         return None
     matches = _matching(floors, level)
+    if not matches and len(floors) == 1:
+        raise Invalid("the scene has only one floor, so there is none to choose", "level")
     if len(matches) != 1:
         cause = "several floors match" if matches else "no floor matches"
         raise Invalid(f'{cause} "{printable(level)}"; the scene has {listed(floors)}', "level")

@@ -1,19 +1,25 @@
 """Map pictures. They are stored and served as they came, never decoded."""
 
 import binascii
+import re
 
 from descent_lease.core.errors import Invalid
+
+_SIGNATURES = re.compile(
+    rb"(?P<png>\x89PNG\r\n\x1a\n)|(?P<jpeg>\xff\xd8\xff)|(?P<webp>RIFF....WEBP)", re.DOTALL
+)
+
+
+def is_picture(head: bytes) -> bool:
+    return _SIGNATURES.match(head) is not None
 
 
 def media_type(head: bytes) -> str:
     """Name a picture's type from its first 12 bytes or more."""
-    if head.startswith(b"\x89PNG\r\n\x1a\n"):
-        return "image/png"
-    if head.startswith(b"\xff\xd8\xff"):
-        return "image/jpeg"
-    if head.startswith(b"RIFF") and head[8:12] == b"WEBP":
-        return "image/webp"
-    raise Invalid("the picture is not a PNG, JPEG or WebP")
+    match = _SIGNATURES.match(head)
+    if match is None:
+        raise Invalid("the picture is not a PNG, JPEG or WebP")
+    return f"image/{match.lastgroup}"
 
 
 def embedded_picture(text: object, field: str) -> bytes | None:
