@@ -13,7 +13,8 @@ WEB = Path(__file__).parent / "web"
 
 # All that runs on a tick or a message. It is ordinary typed Python, and runs uncompiled too.
 HOT_MODULES = {
-    "core": "allowance encoder feed ids leases model room seats sight tally visibility world writes",
+    "core": """allowance encoder feed ids leases model room seats sight tally visibility world
+        writes""",
     "wire": "client_codec frames layouts server_codec tables",
     "server": "connection ticker",
 }

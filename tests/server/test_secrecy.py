@@ -1,0 +1,109 @@
+"""What players are not sent, on the socket and over HTTP."""
+
+from descent_lease.core import codes
+from tests.support.table import (
+    ANA,
+    BEN,
+    CRATE,
+    DOOR,
+    GHOUL,
+    GM,
+    GOBLIN,
+    HERO,
+    LURKER,
+    PLAIN_WALL,
+    SECRET_DOOR,
+    SQUIRE,
+)
+
+
+async def heard_a_later_second(player, gm):
+    tick = (await gm.request(LURKER)).expires_at_tick - 40
+    await player.until(lambda: player.tick > tick)
+
+
+def only_heartbeats(messages):
+    return all(
+        m.kind == "WorldDelta"
+        and m.transform_tick % 20 == 0
+        and not (m.upserts or m.removed or m.doors or m.scene_changed)
+        for m in messages
+    )
+
+
+async def test_unseen_drags_and_secret_doors_send_a_player_nothing(table):
+    ana, gm = await table.join(ANA), await table.join(GM)
+    assert set(ana.world) == {HERO, SQUIRE, CRATE, GOBLIN}
+    await gm.drop(LURKER, (3500, 2500))
+    await gm.drop(GHOUL, (9000, 9000))
+    await table.do("PATCH", f"/walls/{SECRET_DOOR}", {"door": "locked"})
+    await table.do("DELETE", f"/entities/{GHOUL}")
+    await heard_a_later_second(ana, gm)
+    assert only_heartbeats(ana.messages[1:])
+
+
+async def test_a_creature_shows_only_while_it_passes_the_doorway(table):
+    await table.do("PATCH", f"/walls/{DOOR}", {"door": "open"})
+    await table.do("PATCH", f"/entities/{GHOUL}", {"x": 6000, "y": 100})
+    ana, gm = await table.join(ANA), await table.join(GM)
+    await gm.hold(GHOUL)
+    for y in (500, 2400, 2600, 6000, 7000):
+        await gm.renew(GHOUL)
+        await gm.move(GHOUL, 6000, y)
+        await gm.until(lambda y=y: gm.at(GHOUL) == (6000, y))
+    await ana.take("WorldDelta", removed=[GHOUL])
+    rows = [y for m in ana.messages if m.kind == "LeasePositionsUpdate" for y in m.raw_y]
+    upserts = [s.raw_y for m in ana.messages if m.kind == "WorldDelta" for s in m.upserts]
+    assert (rows, upserts) == ([2400, 2600], [2400])
+
+
+async def test_dragging_an_eye_through_a_wall_reveals_nothing(table):
+    ana = await table.join(ANA)
+    await ana.hold(HERO, (7000, 2500))
+    await ana.until(lambda: ana.at(HERO) == (7000, 2500))
+    await ana.move(HERO, 4000, 2500)
+    assert (await ana.release(HERO)).finalised
+    await ana.until(lambda: ana.at(HERO) == (4000, 2500) and not ana.world[HERO].holder)
+    assert GHOUL not in repr(ana.messages)
+
+
+async def test_view_is_what_the_socket_was_sent(table):
+    ana = await table.join(ANA)
+    for path, change, seen in [
+        (f"/walls/{DOOR}", {"door": "open"}, {HERO, SQUIRE, CRATE, GOBLIN, GHOUL}),
+        (f"/entities/{HERO}", {"sight": 2100}, {HERO, CRATE}),
+        (f"/entities/{HERO}", {"sight": 0}, {HERO}),
+        (f"/entities/{LURKER}", {"owners": [ANA], "sight": 0}, {HERO, LURKER}),
+        ("", {"fog": False}, {HERO, SQUIRE, CRATE, GOBLIN, GHOUL, LURKER}),
+    ]:
+        await table.do("PATCH", path, change)
+        await ana.until(lambda seen=seen: set(ana.world) == seen)
+        view = await table.do("GET", f"/view?viewer={ANA}")
+        assert {entity["id"] for entity in view["entities"]} == seen
+    assert LURKER not in (await table.call("GET", f"/view?viewer={BEN}")).text
+
+
+async def test_a_secret_door_is_a_plain_wall_until_it_opens(table):
+    await table.do("PATCH", f"/entities/{HERO}", {"x": 4500, "y": 4000})
+    ana, token = await table.join(ANA), table.token(ANA)
+    walls = (await table.do("GET", "/scene", token=token))["walls"]
+    assert walls[SECRET_DOOR] | {"a": 0, "b": 0} == walls[PLAIN_WALL] | {"a": 0, "b": 0}
+    plain, secret = [
+        await table.call("PATCH", f"/walls/{index}", {"door": "open"}, token=token)
+        for index in (PLAIN_WALL, SECRET_DOOR)
+    ]
+    assert (plain.status_code, plain.text) == (secret.status_code, secret.text)
+    for state, told in (("open", "open"), ("closed", None)):
+        await table.do("PATCH", f"/walls/{SECRET_DOOR}", {"door": state})
+        change = await ana.until(lambda: [m for m in ana.messages[1:] if m.doors])
+        assert codes.DOOR_STATES[change[0].doors[0].state] == told
+        del ana.messages[1:]
+
+
+async def test_a_player_is_not_told_the_event_count(table):
+    token = table.token(ANA)
+    scene = await table.call("GET", "/scene", token=token)
+    door = await table.call("PATCH", f"/walls/{DOOR}", {"door": "open"}, token=token)
+    assert (door.status_code, door.json()) == (200, {})
+    assert "descent-seq" not in {**scene.headers, **door.headers}
+    assert (await table.call("GET", "/scene")).headers["descent-seq"] == "2"
