@@ -37,8 +37,6 @@ def command(
             report = table.import_map(file, level=level)
         except Unreachable as error:
             fail(f"{error.cause}. Start one with `descent-lease serve`, or give --url")
-        except OSError as error:
-            fail(f"cannot read {printable(file)}: {error.strerror}")
         # The same GM each time, so that importing again does not add to the room's viewers.
         link = table.invite("GM", role="gm", viewer=stable_id("descent-lease", "gm", room))["link"]
     if as_json:

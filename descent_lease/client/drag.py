@@ -36,6 +36,7 @@ class _Grip:
         self._wait_for_review = wait_for_review
         self._leases: dict[UUID, Lease] = {}
         self._open = False
+        self._cancelled = False
 
     async def __aenter__(self) -> Self:
         if self._leases:
@@ -51,7 +52,7 @@ class _Grip:
         except BaseException:
             self._ask_to(Want.CANCEL)
             raise
-        self._open = True
+        self._open, self._cancelled = True, False
         return self
 
     async def __aexit__(self, kind: type[BaseException] | None, *_: object) -> None:
@@ -147,7 +148,7 @@ class _Grip:
         return lease.state is not State.IN_REVIEW
 
     def _ask_to(self, want: Want) -> None:
-        self._open = False
+        self._open, self._cancelled = False, want is Want.CANCEL
         for lease in self._leases.values():
             lease.ask_to(want)
         self._session.wake()
@@ -157,6 +158,12 @@ class _Grip:
 
     def _error(self) -> Exception | None:
         failures = [lease.error for lease in self._leases.values() if lease.error]
+        if not self._cancelled:  # but closing the room, or a later drag of the same move, may have
+            failures += [
+                errors.LeaseLost(lease.entity, "the drag was cancelled")
+                for lease in self._leases.values()
+                if lease.want is Want.CANCEL and not lease.saved
+            ]
         # Doubt about one entity must not hide behind certainty about another.
         return max(failures, key=lambda e: isinstance(e, errors.OutcomeUnknown), default=None)
 

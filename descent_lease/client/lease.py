@@ -106,7 +106,9 @@ class Lease:
         self._outbox = outbox
         entity = self._world.entities.get(self.entity)
         ours = entity is not None and entity.holder == self._world.viewer
-        if not self.granted and not self._dropped:
+        if not self.granted:
+            if not ours:
+                self._dropped = self._reviewed = False  # a review that we were ending is over
             self._request()
         elif entity and ours and entity.in_review and self._dropped:
             self.state = State.IN_REVIEW

@@ -74,6 +74,8 @@ class World:
         self.backlogs: WeakSet[Backlog] = WeakSet()
         # Where each entity was last known to be committed.
         self._resting: dict[UUID, Point] = {}
+        # As the server last told them, for those that show our own drop a tick early.
+        self._told: dict[UUID, Entity] = {}
 
     def apply_snapshot(self, snapshot: Snapshot) -> None:
         self.viewer, self.gm = uuid_of(snapshot.viewer), snapshot.gm
@@ -82,6 +84,7 @@ class World:
         self.lease_ticks = snapshot.lease_ticks
         self.scene_version += 1
         self._resting.clear()
+        self._told.clear()
         seen = {entity.id: entity for entity in map(_entity, snapshot.entities)}
         for gone in self.entities.keys() - seen.keys():
             self._put(gone, None)
@@ -96,9 +99,11 @@ class World:
             self._put(entity.id, entity)
         for key in delta.removed:
             self._put(uuid_of(key), None)
+        self._restore_told()
 
     def apply_positions(self, positions: Positions) -> None:
         self.tick = positions.tick
+        self._restore_told()
         for row in positions.rows:
             if entity := self.entities.get(uuid_of(row.key)):
                 self._put(entity.id, replace(entity, x=row.x, y=row.y))
@@ -106,8 +111,10 @@ class World:
     def note_drop(self, id: UUID, at: Point) -> None:
         """Show our own stored move at once, ahead of the tick that announces it."""
         if entity := self.entities.get(id):
+            told = self._told.get(id, entity)
             free = replace(entity, holder=None, holder_name="", in_review=False, returned=False)
             self._put(id, replace(free, x=at[0], y=at[1]))
+            self._told[id] = told
         self.note_anchor(id, at)
 
     def note_anchor(self, id: UUID, anchor: Point) -> None:
@@ -131,7 +138,13 @@ class World:
     def clamp(self, x: float, y: float) -> Point:
         return min(max(round(x), 0), self.width), min(max(round(y), 0), self.height)
 
+    def _restore_told(self) -> None:
+        """A tick says nothing of an entity that ended it as it began, as after a second grab."""
+        for entity in list(self._told.values()):
+            self._put(entity.id, entity)
+
     def _put(self, id: UUID, entity: Entity | None) -> None:
+        self._told.pop(id, None)
         change = Change(id, self.entities.get(id), entity)
         if entity is None:
             self.entities.pop(id, None)

@@ -7,7 +7,6 @@ from typing import Annotated, Literal
 import typer
 
 from descent_lease.cli.gm.desk import desk_of
-from descent_lease.cli.options import fail
 
 Switch = Annotated[Literal["on", "off"], typer.Argument(metavar="on|off")]
 Confirmation = Annotated[str, typer.Argument(metavar="ROOM", help="The room's id, spelt out.")]
@@ -65,10 +64,7 @@ def picture(
 ) -> None:
     """Stretch a picture over the map."""
     desk = desk_of(context)
-    try:
-        desk.done(desk.room.put_picture(file), "The picture is up.")
-    except OSError as error:
-        fail(f"cannot read the picture: {error.strerror}")
+    desk.done(desk.room.put_picture(file), "The picture is up.")
 
 
 def remove_picture(context: typer.Context) -> None:

@@ -1,0 +1,247 @@
+import asyncio
+import contextlib
+import json
+import os
+import shlex
+import signal
+import sys
+
+import pytest
+from typer.testing import CliRunner
+
+from descent_lease import client
+from descent_lease.cli.gm import command
+from tests.client.table import CART, CHEST, GHOUL, RANGER, VIEWERS, Table, at, drop, eventually
+from tests.maps.samples import PNG
+
+
+@pytest.fixture
+def table(shared_server, monkeypatch):
+    made = Table(shared_server)
+    monkeypatch.setenv("DESCENT_LEASE_URL", shared_server.url)
+    monkeypatch.setenv("DESCENT_LEASE_SECRET", shared_server.secret)
+    monkeypatch.setenv("DESCENT_LEASE_ROOM", made.id)
+    return made
+
+
+def gm(line):
+    result = CliRunner().invoke(command, shlex.split(line), catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result.output
+
+
+def gm_json(line):
+    return json.loads(gm(line + " --json"))
+
+
+@contextlib.asynccontextmanager
+async def running(*words, stdout=asyncio.subprocess.PIPE):
+    process = await asyncio.create_subprocess_exec(
+        *(sys.executable, "-m", "descent_lease", "gm", *words),
+        stdout=stdout,
+        stderr=asyncio.subprocess.PIPE,
+        # A test run in the background would pass on an ignored Ctrl-C.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    try:
+        yield process
+    finally:
+        with contextlib.suppress(ProcessLookupError):
+            process.kill()
+        await process.wait()
+
+
+def test_settings(table):
+    for line in ("pause", "review on", "fog off", "title 'The Vault'"):
+        gm(line)
+    assert "paused: yes" in gm("status")
+    gm("resume")
+    wanted = {"name": "The Vault", "paused": False, "review": True, "fog": False, "entities": 5}
+    assert gm_json("status").items() >= wanted.items()
+
+
+def test_entities_by_name_or_id(table):
+    gm("invite Scout")
+    added = gm_json("add 'Giant Rat' 2.5 3.5 hidden=true size=0.5 owners=scout data='{\"hp\": 3}'")
+    rat = table.room.entity(added["entity"])
+    assert (rat["x"], rat["size"], rat["hidden"], rat["data"]) == (2560, 512, True, {"hp": 3})
+    row = [rat["id"][:8], "Giant", "Rat", "2.5,", "3.5", "Scout", "hidden"]
+    assert row in [line.split() for line in gm("entities").splitlines()]
+    for line, wanted in (
+        ("reveal 'giant rat'", {"hidden": False}),
+        (f"lock {rat['id'][:8]} ghoul", {"locked": True}),
+        (f"move {rat['id']} 100 200 --raw", {"x": 100, "y": 200}),
+        ("assign 'Giant Rat'", {"owners": []}),
+        (f"assign 'Giant Rat' {VIEWERS['Archer']}", {"owners": [str(VIEWERS["Archer"])]}),
+        ("edit 'Giant Rat' name=7 sight=2", {"name": "7", "sight": 2048}),
+        ("unlock 7", {"locked": False}),
+        ("hide 7", {"hidden": True}),
+    ):
+        gm(line)
+        assert table.room.entity(rat["id"]).items() >= wanted.items(), line
+    gm("delete 7 Cart")
+    assert len(gm_json("entities")) == 4
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("delete Ghoul Chest", f"(?s)any of 2 entities.*{CHEST}.*at 3.5, 3.5.*{CART}"),
+        ("hide Ghoul Rangr", "did you mean 'Ranger'"),
+        ("hide ''", "no entity"),
+        ("move Ghoul 2048 2048", "off the map, which is 16 by 10 squares"),
+        ("move Ghoul nan 1", "not a usable number"),
+        ("edit Ghoul hiden=true", "hiden: unknown key"),
+        ("edit Ghoul hidden", "not KEY=VALUE"),
+        ("door 0 open", "not a door"),
+        ("delete-wall 2", "no wall 2"),
+        ("refuse Ghoul", "no move under review"),
+        ("take Ghoul 1", "both X and Y"),
+        ("revoke Nobody", "no viewer"),
+        ("pause --token nonsense", "not a token"),
+    ],
+)
+def test_a_mistake_is_named_and_changes_nothing(table, line, cause):
+    seq = table.room.update_entity(CART, name="chest")
+    with pytest.raises(client.Refused, match=cause):
+        gm(line)
+    assert table.room.latest_seq() == seq
+
+
+def test_names_stay_text(table):
+    table.room.update_entity(GHOUL, name="[red]\x1b[2J{0}\nGhoul")
+    for line in ("entities", f"hide {GHOUL}", "timeline"):
+        assert r"[red]\x1b[2J{0}\nGhoul" in gm(line)
+
+
+def test_walls_and_doors(table):
+    gm("door 1 locked")
+    gm("add-wall 0 0 1 1.5 door=closed secret=true clear_within=2")
+    gm("wall 2 sight=none")
+    gm("delete-wall 0")
+    assert [(door["index"], door["door"]) for door in gm_json("doors")] == [
+        (0, "locked"),
+        (1, "closed"),
+    ]
+    assert "1, 1.5  closed  sight=none secret=true clear_within=2" in gm("walls")
+
+
+def test_the_timeline_undo_and_checkout(table):
+    gm("move Ghoul 1 1")
+    assert "Ghoul moved from 1, 1 to 12.5, 7.5 (undoes 2)" in gm("undo")
+    for line in ("delete Cart", "add Bat 1 1", "door 1 open", "invite Scout", "revoke Scout"):
+        gm(line)
+    gm("pause")
+    assert "`checkout 9` reverses this" in gm("checkout 2")
+    assert (table.stored(GHOUL), table.stored(CART)) == ((1024, 1024), at(4, 3))
+    assert [event["seq"] for event in gm_json("timeline --last 2")] == [9, 10]
+    told = gm("timeline")
+    for words in ("terminal", "deleted Cart", "door 1 is open", "revoked Scout", "paused=true"):
+        assert words in told
+
+
+def test_viewers(table):
+    first = gm_json("invite Scout --days 1")
+    with pytest.raises(client.Conflict):
+        gm("invite scout")
+    gm("assign Ranger Scout")
+    assert "Chest" in gm("view Scout") and "Ghoul" not in gm("view Scout")
+    gm("revoke Scout")
+    assert "revoked" in gm("viewers")
+    second = gm_json("link Scout")
+    assert (second["id"], second["role"]) == (first["id"], "player")
+    assert client.Api(table.server.url, second["token"]).room(table.id).scene()["name"] == "Crypt"
+
+
+def test_picture_export_archive_and_erase(table, tmp_path):
+    (tmp_path / "map.png").write_bytes(PNG)
+    gm(f"picture {tmp_path / 'map.png'}")
+    assert "picture" in json.loads(gm("export"))
+    gm("remove-picture")
+    assert table.room.scene()["picture"] is None
+    gm(f"archive {table.id}")
+    assert [table.id, "Crypt", "4", "archived"] in map(str.split, gm("rooms").splitlines())
+    gm(f"erase {table.id}")
+    assert table.id not in gm("rooms")
+
+
+def test_a_link_alone_names_the_server_and_the_room(table, monkeypatch):
+    for name in ("URL", "SECRET", "ROOM"):
+        monkeypatch.delenv(f"DESCENT_LEASE_{name}")
+    link = client.room_link(table.server.url, table.id, table.token("GM"))
+    assert gm_json(f"--token {link} status")["room"] == table.id
+
+
+def test_the_secret_is_read_from_the_data_folder_and_never_made(table, monkeypatch, tmp_path):
+    monkeypatch.delenv("DESCENT_LEASE_SECRET")
+    with pytest.raises(client.Invalid, match="no server has run from"):
+        gm(f"status --data={tmp_path}")
+    assert not any(tmp_path.iterdir())
+    (tmp_path / "secret").write_text(table.server.secret)
+    assert "Crypt" in gm(f"status --data={tmp_path}")
+
+
+def test_the_room_is_not_guessed_among_several(table, monkeypatch):
+    Table(table.server)
+    monkeypatch.delenv("DESCENT_LEASE_ROOM")
+    with pytest.raises(client.Invalid, match="say which room"):
+        gm("pause")
+
+
+@pytest.mark.parametrize(("line", "ends_at"), [("release", at(1, 6)), ("take", (2048, 3072))])
+async def test_overriding_a_drag(table, line, ends_at):
+    async with table.seat("Archer") as room:
+        with pytest.raises(client.Forced):
+            async with room.drag(RANGER) as drag:
+                assert "Ranger  Archer  active" in await asyncio.to_thread(gm, "leases")
+                await asyncio.to_thread(gm, f"{line} Ranger {'2 3' * (line == 'take')}")
+                await drag.settled()
+    assert (table.stored(RANGER), gm_json("leases")) == (ends_at, [])
+
+
+async def test_review(table):
+    gm("review on")
+    async with table.seat("Archer") as room:
+        drag = await drop(room, RANGER, at(4, 2), wait_for_review=False)
+        assert "review  4.5, 2.5  5 from 1.5, 6.5" in gm("leases")
+        gm("refuse Ranger")
+        with pytest.raises(client.Vetoed):
+            await drag.settled()
+        await drop(room, RANGER, (2000, 2000), wait_for_review=False)
+        with pytest.raises(client.Conflict, match=r"now ends at 1\.95, 1\.95"):
+            gm("approve Ranger 4.5 2.5")
+        gm("approve Ranger 1.95 1.95")
+    assert table.moves() == [(2000, 2000)]
+
+
+async def test_watch_streams_json_until_interrupted(table):
+    async with running("watch", "--json") as watch, table.seat("Archer") as room:
+        assert json.loads(await watch.stdout.readline())["leases"] == []
+        async with room.drag(RANGER) as drag:
+            await drag.move(7, 8)
+            while (lease := json.loads(await watch.stdout.readline())["leases"][0])["x"] != 7:
+                pass
+            assert (lease["name"], lease["holder_name"], lease["y"]) == ("Ranger", "Archer", 8)
+        watch.send_signal(signal.SIGINT)
+        assert (await watch.wait(), await watch.stderr.read()) == (0, b"")
+
+
+async def test_watch_redraws_on_a_terminal(table, monkeypatch):
+    monkeypatch.setenv("TERM", "xterm")
+    screen, terminal = os.openpty()
+    drawn = b""
+    async with running("watch", stdout=terminal), table.seat("Archer") as room, room.drag(RANGER):
+        os.close(terminal)
+        while b"Ranger  Archer  active" not in drawn:
+            drawn += await asyncio.to_thread(os.read, screen, 4096)
+    os.close(screen)
+    assert b"\x1b[" in drawn
+
+
+async def test_take_holds_until_interrupted(table):
+    async with running("take", "Ghoul") as take:
+        assert b"Holding Ghoul" in await take.stdout.readline()
+        assert list(table.held()) == [str(GHOUL)]
+        take.send_signal(signal.SIGINT)
+        assert await take.wait() == 0
+    await eventually(lambda: not table.held())

@@ -1,0 +1,41 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import descent_lease
+
+EXAMPLES = Path(__file__).parents[1] / "docs" / "examples"
+
+
+def run_example(name, folder, *arguments, **variables):
+    variables["PYTHONPATH"] = str(Path(descent_lease.__file__).parents[1])
+    result = subprocess.run(
+        [sys.executable, EXAMPLES / name, *arguments],
+        cwd=folder,
+        env=os.environ | variables,
+        capture_output=True,
+        text=True,
+    )
+    assert (result.returncode, result.stderr) == (0, "")
+    return result.stdout
+
+
+def test_three_clients(tmp_path):
+    told = run_example("three_clients.py", tmp_path)
+    assert told.count("has it.") == told.count("is told that it is held.") == 1
+    assert "sees it at square 5,3, held by Ranger" in told
+    assert "returns to square 6,3" in told
+    assert "The Ranger sees: Chest, Cleric, Ghoul, Ranger." in told
+    assert "dropped, the Ranger sees: Chest, Cleric, Ranger." in told
+    assert "still at square 2,1" in told
+
+
+def test_host(tmp_path, shared_server):
+    told = run_example(
+        "host.py", tmp_path, shared_server.url, DESCENT_LEASE_SECRET=shared_server.secret
+    )
+    assert "I see Wolf" in told and "Lurker" not in told
+    assert "my move to (15, 1) was vetoed" in told
+    assert "my move to (4, 5) was approved" in told
+    assert "my own table has the Ranger in cell (4, 5)" in told
