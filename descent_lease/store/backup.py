@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import filelock
 import sqlalchemy as sa
 
 from descent_lease.core import limits
@@ -29,7 +30,7 @@ from descent_lease.store.schema import (
     upsert,
     viewers,
 )
-from descent_lease.store.sqlite import FILE_NAME
+from descent_lease.store.sqlite import FILE_NAME, SERVE_LOCK
 
 SQLITE_MAGIC = b"SQLite format 3\0"
 LAST_EPOCH = limits.NEVER_TICK // limits.TICKS_PER_EPOCH
@@ -82,7 +83,7 @@ def back_up(url: str | None, data: Path, file: Path, *, overwrite: bool = False)
 
 def restore(url: str | None, data: Path, file: Path, *, replace: bool = False) -> Totals:
     """Add a backup's rooms to the store, all or none. Its other rooms are left alone."""
-    with tempfile.TemporaryDirectory(prefix="descent-lease-") as folder:
+    with _no_server(url, data), tempfile.TemporaryDirectory(prefix="descent-lease-") as folder:
         _unpack(file, Path(folder) / FILE_NAME)
         with (
             _opened(None, Path(folder)) as copy,
@@ -185,6 +186,20 @@ def _unpack(file: Path, into: Path) -> None:
             shutil.copyfileobj(packed, plain)
         except (gzip.BadGzipFile, EOFError, zlib.error) as error:
             raise Invalid(f"{file} is damaged, or not a Descent Lease backup: {error}") from None
+
+
+@contextlib.contextmanager
+def _no_server(url: str | None, data: Path) -> Iterator[None]:
+    """A restore holds SQLite's one write lock for longer than a server's moves can wait."""
+    with contextlib.ExitStack() as held:
+        if not url:
+            with _file_errors(f"cannot use {data}"):
+                data.mkdir(mode=0o700, parents=True, exist_ok=True)
+                try:
+                    held.enter_context(filelock.FileLock(data / SERVE_LOCK, timeout=0))
+                except filelock.Timeout:
+                    raise Conflict(f"a server is using {data}: stop it, then restore") from None
+        yield
 
 
 def _refuse_to_overwrite(file: Path, overwrite: bool) -> None:

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import sqlalchemy as sa
+from sqlalchemy.engine.interfaces import DBAPICursor
 
 from descent_lease.core.errors import Unavailable
 
@@ -21,6 +22,7 @@ class Database(ABC):
     writer: sa.Engine
     driver_error: type[Exception]
     clock: sa.ColumnElement[float]  # seconds since 1970, as the database has it
+    placeholder: str  # the driver's mark for a parameter
     begin_write: str | None = None  # None where the driver begins transactions itself
 
     def read(self, work: Work[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
@@ -42,6 +44,20 @@ class Database(ABC):
         with self._reporting(), engine.connect() as connection, self._without_timeouts(connection):
             yield connection
             self._commit(connection)
+
+    @contextmanager
+    def driver_transaction(self) -> Iterator[tuple[sa.Connection, DBAPICursor]]:
+        """A write transaction for the hot path, to be committed on `connection.connection`."""
+        with self.writer.connect() as connection:
+            try:
+                cursor = connection.connection.cursor()
+                if self.begin_write:
+                    cursor.execute(self.begin_write)
+                yield connection, cursor
+            except self.driver_error:
+                if not self.one_writer:
+                    connection.invalidate()  # the pool did not see whether the link broke
+                raise
 
     def close(self) -> None:
         self.reader.dispose()

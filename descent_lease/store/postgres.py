@@ -68,6 +68,7 @@ class WatchedConnection(psycopg.Connection[Any]):
 class PostgreSQL(Database):
     one_writer = False
     driver_error = psycopg.Error
+    placeholder = "%s"
     clock = sa.literal_column("extract(epoch FROM clock_timestamp())::float8", sa.Double())
 
     def __init__(self, url: str) -> None:
@@ -93,8 +94,10 @@ class PostgreSQL(Database):
             with contextlib.suppress(psycopg.Error), self._connect() as connection:
                 connection.execute(END_FROZEN_PEERS)
             return True
-        # After a restart of the database, every pooled connection fails on its first use.
-        return isinstance(cause, psycopg.errors.DeadlockDetected) or _is_disconnect(cause)
+        if _is_disconnect(cause):
+            self.close()  # after a restart of the database, the idle connections are dead too
+            return True
+        return isinstance(cause, psycopg.errors.DeadlockDetected)
 
     def in_doubt(self, error: BaseException) -> bool:
         return True

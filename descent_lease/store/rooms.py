@@ -25,8 +25,8 @@ from descent_lease.store.schema import (
     viewers,
 )
 
-# Rows erased in one transaction: a few milliseconds' worth.
-ERASE_STEPS = ((events, events.c.seq, 2000), (checkpoints, checkpoints.c.seq, 4))
+# Events erased in one transaction: a few milliseconds' worth.
+ERASE_EVENTS = 2000
 
 EXISTS = rooms.c.state.in_((OPEN, ARCHIVED))
 
@@ -171,11 +171,11 @@ def erase_some(connection: sa.Connection, room: str) -> bool:
     # The lock keeps a second eraser from running on into a room created afterwards.
     if connection.scalar(sa.select(rooms.c.id).where(erasing).with_for_update()) is None:
         return False
-    for table, seq, step in ERASE_STEPS:
-        some = sa.select(seq).where(table.c.room == room).order_by(seq).limit(step).subquery()
-        last = connection.scalar(sa.select(sa.func.max(some.c.seq)))
+    for table, span in ((events, ERASE_EVENTS), (checkpoints, 1)):
+        its = table.c.room == room
+        last = connection.scalar(sa.select(sa.func.max(table.c.seq)).where(its))
         if last is not None:
-            connection.execute(table.delete().where(table.c.room == room, seq <= last))
+            connection.execute(table.delete().where(its, table.c.seq > last - span))
             return True
     connection.execute(rooms.update().where(erasing).values(state=DELETED))
     return False

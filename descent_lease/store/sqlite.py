@@ -13,6 +13,8 @@ from descent_lease.store.database import Database, driver_cause
 from descent_lease.store.migrate import create_tables
 
 FILE_NAME = "rooms.sqlite3"
+# Held by the server for as long as it runs.
+SERVE_LOCK = "serve.lock"
 # How long to wait for another process's write, such as a `claims` command's.
 BUSY_SECONDS = 5
 # The log is copied into the file once it is larger than this.
@@ -27,14 +29,15 @@ class SQLite(Database):
     one_writer = True
     driver_error = sqlite3.Error
     clock = sa.literal_column("(julianday('now') - 2440587.5) * 86400", sa.Double())
-    begin_write = "BEGIN IMMEDIATE"
+    placeholder = "?"
+    begin_write: str = "BEGIN IMMEDIATE"
 
     def __init__(self, data: Path) -> None:
         self.path = data.absolute() / FILE_NAME
         self.name = str(self.path)
         self._log = f"{self.path}-wal"
         self.reader = self._engine("BEGIN", connections=4)
-        self.writer = self._engine("BEGIN IMMEDIATE", connections=1)
+        self.writer = self._engine(self.begin_write, connections=1)
         try:
             with self._reporting():
                 if not self.path.exists():
@@ -87,12 +90,17 @@ class SQLite(Database):
             max_overflow=0,
             pool_use_lifo=True,
         )
-        sa.event.listen(engine, "begin", lambda connection: connection.exec_driver_sql(begin))
+
+        @sa.event.listens_for(engine, "begin")
+        def on_begin(connection: sa.Connection) -> None:
+            if not connection.connection.in_transaction:  # as it is in a driver_transaction
+                connection.connection.execute(begin)
+
         return engine
 
     def _create(self) -> None:
         """Build the file aside and move it in whole, so that an empty one is always damage."""
-        from filelock import FileLock
+        from filelock import FileLock  # slow to import, and needed once
 
         self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with FileLock(f"{self.path}.lock"):

@@ -2,6 +2,7 @@
 
 import json
 import zlib
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
@@ -11,9 +12,8 @@ from descent_lease.core.errors import Unavailable
 from descent_lease.core.events import apply_event
 from descent_lease.core.scene import Json, Scene
 from descent_lease.store.checkpoints import unpack
-from descent_lease.store.schema import ARCHIVED, OPEN, checkpoints, events, rooms
+from descent_lease.store.schema import checkpoints, events, rooms
 
-MAX_SEQ = 2**63 - 1
 NEW_SCENE = ("created", "replaced", "checked_out")
 UNDO_PAGE = 100
 
@@ -23,8 +23,9 @@ def iso_time(seconds: float) -> str:
 
 
 def page(connection: sa.Connection, room: str, after: int, limit: int) -> list[Json]:
-    query = _events_of(room).where(events.c.seq > min(max(after, 0), MAX_SEQ))
-    return [_flat(row) for row in connection.execute(query.order_by(events.c.seq).limit(limit))]
+    after = max(after, 0)
+    last = min(after + limit, _latest(connection, room))
+    return list(map(_flat, _between(connection, room, after, last))) if after < last else []
 
 
 def replay(connection: sa.Connection, room: str, seq: int) -> tuple[int, Scene]:
@@ -37,47 +38,46 @@ def replay(connection: sa.Connection, room: str, seq: int) -> tuple[int, Scene]:
     ).first()
     if start is None:
         raise Unavailable(f"room {room} is damaged in the store: it has no checkpoint")
-    later = connection.execute(
-        sa.select(events.c.kind, events.c.detail)
-        .where(events.c.room == room, events.c.seq > start.seq, events.c.seq <= seq)
-        .order_by(events.c.seq)
-    ).all()
+    later = _between(connection, room, start.seq, seq)
     if len(later) != seq - start.seq:
         raise Unavailable(f"room {room} is damaged in the store: events are missing")
     # Decoding a huge scene can outlast the time that a transaction may stay idle.
     connection.rollback()
     try:
         scene = unpack(start.scene, start.picture)
-        for kind, detail in later:
-            apply_event(scene, kind, json.loads(detail))
+        for event in later:
+            apply_event(scene, event.kind, json.loads(event.detail))
     except (zlib.error, ValueError, LookupError, TypeError) as error:
         raise Unavailable(f"room {room} is damaged in the store: {error!r}") from None
     return start.seq, scene
 
 
 def last_move(connection: sa.Connection, room: str) -> Json | None:
-    query = _events_of(room).where(events.c.kind.in_(("moved", *NEW_SCENE)))
-    query = query.order_by(events.c.seq.desc()).limit(UNDO_PAGE)
     undone = set()
-    before = MAX_SEQ
-    while rows := connection.execute(query.where(events.c.seq < before)).all():
-        for event in map(_flat, rows):
-            if event["kind"] != "moved":
+    for last in range(_latest(connection, room), 0, -UNDO_PAGE):
+        for event in map(_flat, reversed(_between(connection, room, last - UNDO_PAGE, last))):
+            if event["kind"] in NEW_SCENE:
                 return None
             if event.get("undoes") is not None:
                 undone.add(event["undoes"])
-            elif event["seq"] not in undone:
+            elif event["kind"] == "moved" and event["seq"] not in undone:
                 return event
-        before = rows[-1].seq
     return None
 
 
-def _events_of(room: str) -> sa.Select[Any]:
-    exists = sa.exists().where(rooms.c.id == room, rooms.c.state.in_((OPEN, ARCHIVED)))
-    return sa.select(events).where(events.c.room == room, exists)
+def _latest(connection: sa.Connection, room: str) -> int:
+    """0 for a deleted room, which may still have events waiting to be erased."""
+    return connection.scalar(sa.select(rooms.c.seq).where(rooms.c.id == room)) or 0
 
 
-def _flat(row: sa.Row[Any]) -> Json:
-    head = {"seq": row.seq, "kind": row.kind, "at": iso_time(row.at), "viewer": row.viewer}
-    detail: Json = json.loads(row.detail)
-    return head | detail
+def _between(
+    connection: sa.Connection, room: str, after: int, last: int
+) -> Sequence[sa.Row[*tuple[Any, ...]]]:
+    # A range, not a LIMIT: then no query plan can read the rest of a long timeline.
+    query = sa.select(events).where(events.c.room == room, events.c.seq.between(after + 1, last))
+    return connection.execute(query.order_by(events.c.seq)).all()
+
+
+def _flat(row: sa.Row[*tuple[Any, ...]]) -> Json:
+    _, seq, kind, at, viewer, detail = row
+    return {"seq": seq, "kind": kind, "at": iso_time(at), "viewer": viewer, **json.loads(detail)}

@@ -1,11 +1,13 @@
 """A throwaway PostgreSQL server on loopback."""
 
+import contextlib
 import itertools
 import os
 import shutil
 import socket
 import subprocess
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Self
 
@@ -71,13 +73,16 @@ class Postgres:
         self.stop(crash=crash)
         self.start()
 
-    def new_database(self) -> str:
-        """Create an empty database, and return its URL."""
+    @contextlib.contextmanager
+    def database(self) -> Iterator[str]:
+        """The URL of an empty database, which is dropped afterwards."""
         server = f"postgresql://{USER}:{PASSWORD}@127.0.0.1:{self.port}"
         name = f"test_{next(self._numbers)}"
         with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
             connection.execute(f"CREATE DATABASE {name}")
-        return f"{server}/{name}"
+        yield f"{server}/{name}"
+        with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
+            connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
 
     def _run(self, program: str, *arguments: str) -> None:
         result = subprocess.run(
