@@ -1,19 +1,22 @@
 PYTHON ?= python3
 BIN := .venv/bin
+export PATH := $(CURDIR)/$(BIN):$(PATH)
 # What the install compiles or bundles. The rest of the package is used from the checkout.
 BUILT_FROM := pyproject.toml setup.py $(wildcard descent_lease/core/*.py descent_lease/wire/*.py) \
 	descent_lease/server/connection.py descent_lease/server/ticker.py \
-	$(shell find web -type f -not -path '*/node_modules/*' -not -path 'web/dist/*')
+	$(shell find web -type f -not -path '*/node_modules/*' -not -path 'web/dist/*' \
+		-not -path 'web/build/*')
 
-.PHONY: demo test lint generate install clean
+.PHONY: demo test lint generate install tools clean
 
 demo: install
 	$(BIN)/descent-lease demo
 
-test: install
+test: tools
+	cd web && npm test
 	$(BIN)/pytest $(PYTEST_ARGS)
 
-lint: install
+lint: tools
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -23,6 +26,9 @@ generate:
 	$(PYTHON) schemas/generate.py
 
 install: .venv/installed
+
+tools: install
+	sh tests/install-tools.sh $(BIN)/python
 
 .venv/installed: $(BUILT_FROM)
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
