@@ -220,7 +220,7 @@ def main(
     loads: Annotated[str, typer.Option(help="With commas, or all.")] = "tables,arena,idle",
     servers: Annotated[str, typer.Option(help="With commas.")] = f"{OURS},{PEER},{FLOOR}",
     rounds: Annotated[int, typer.Option(min=1)] = 3,
-    seconds: Annotated[float, typer.Option(min=0.5, help="Measured in each run.")] = 10,
+    seconds: Annotated[float | None, typer.Option(min=0.5, help="10, or 15 if idle.")] = None,
     warmup: Annotated[float, typer.Option(min=0, help="Lets the peer's JIT settle.")] = 5,
     rooms: Annotated[int | None, typer.Option(min=1, help="In place of the load's.")] = None,
     seed: int = 1,

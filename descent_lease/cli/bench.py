@@ -27,15 +27,16 @@ class LoadName(StrEnum):
 
 def command(
     names: Annotated[
-        list[LoadName] | None, typer.Argument(metavar="[LOAD]...", help="Default: tables.")
+        list[LoadName] | None, typer.Argument(metavar="LOAD", help="Default: tables.")
     ] = None,
     url: Annotated[
         str | None, option("url", "Load this running server, and not a fresh one.")
     ] = None,
     data: Annotated[Path, option("data", "With --url: the folder with its secret.")] = DEFAULT_DATA,
     seconds: Annotated[
-        float, option("seconds", "How long to measure.", min=0.5, max=3600)
-    ] = DEFAULTS.seconds,
+        float | None,
+        option("seconds", "How long to measure: 10, or 15 if idle.", min=0.5, max=3600),
+    ] = None,
     warmup: Annotated[
         float, option("warmup", "Seconds of load before that.", min=0, max=600)
     ] = DEFAULTS.warmup,
@@ -78,10 +79,10 @@ def command(
         fail("--url must start with http:// or https://")
     scene = None
     if map_file:
-        from descent_lease.maps.convert import check_size, convert
+        from descent_lease.maps.convert import convert
 
-        check_size(map_file.stat().st_size)
-        scene = convert(map_file.read_bytes()).scene
+        with map_file.open("rb") as stream:
+            scene = convert(stream.read(limits.MAX_FILE_BYTES + 1)).scene
     remote = Target(url, load_secret(data)) if url else None
     series = Series(Settings(seconds, warmup, seed, scene), remote, pin=not unpinned)
     if not remote and not is_compiled():

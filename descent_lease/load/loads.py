@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from descent_lease.core.errors import Invalid
+from descent_lease.core.limits import PING_SECONDS
 from descent_lease.core.scene import Scene
 
 
@@ -12,6 +13,7 @@ class Load(NamedTuple):
     viewers: int  # in each room: a GM, and players with a token each
     dragging: int = 0  # in each room, at any moment
     drag_ticks: int = 40
+    seconds: float = 10  # measured, unless the settings say otherwise
     # Everyone asks for the same entity, again and again.
     contested: bool = False
     # Everyone drops and reconnects at once; that is what is timed.
@@ -34,7 +36,8 @@ LOADS = {
     for load in (
         Load("tables", rooms=150, viewers=6, dragging=2),
         Load("arena", rooms=10, viewers=50, dragging=20),
-        Load("idle", rooms=200, viewers=50),
+        # Pings are much of an idle server's work, so it is measured over one whole round of them.
+        Load("idle", rooms=200, viewers=50, seconds=PING_SECONDS),
         Load("contention", rooms=1, viewers=200, dragging=1, drag_ticks=5, contested=True),
         Load("storm", rooms=400, viewers=5, storm=True),
     )
@@ -42,7 +45,7 @@ LOADS = {
 
 
 class Settings(NamedTuple):
-    seconds: float = 10
+    seconds: float | None = None
     # Played but not measured, so that every lane is dragging and caches are warm.
     warmup: float = 3
     seed: int = 1

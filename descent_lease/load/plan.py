@@ -52,12 +52,13 @@ class RoomPlan(NamedTuple):
 
 class Plan(NamedTuple):
     load: Load
-    settings: Settings
+    warmup: float
+    duration: float  # the warm-up included
     rooms: list[RoomPlan]
 
 
 def make_plan(load: Load, settings: Settings) -> Plan:
-    duration = settings.warmup + settings.seconds
+    duration = settings.warmup + (settings.seconds or load.seconds)
     lanes = load.rooms * load.dragging
     if lanes * load.viewers * duration * TICK_HZ > MAX_VIEWER_POSITIONS:
         raise Invalid("the run is too large to record; use fewer --seconds or --rooms")
@@ -81,7 +82,7 @@ def make_plan(load: Load, settings: Settings) -> Plan:
             ]
         room = f"bench-{run}-{n}"
         rooms.append(RoomPlan(room, table.scene, table.terrain.grid, table.viewers, drags))
-    return Plan(load, settings, rooms)
+    return Plan(load, settings.warmup, duration, rooms)
 
 
 def _times(start: float, period: float, end: float) -> Iterator[float]:

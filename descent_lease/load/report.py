@@ -98,7 +98,7 @@ def print_steps(console: Console, results: list[Result]) -> None:
     labels = ["rejoin, ms" if results[0].join_ms else "grant, ms", "late ticks", "CPU, of one core"]
     labels += ["memory, MB", "checks"]
     for label in ["rooms", *labels]:
-        table.add_column(label, justify="right")
+        table.add_column(label, justify="right", no_wrap=label.endswith("ms"))
     results = sorted(results, key=lambda result: result.rooms)
     for result in results:
         table.add_row(f"{result.rooms:,}", *(_ROWS[label](result) for label in labels))

@@ -99,7 +99,7 @@ class _Run:
         origin = perf_counter()
         player = asyncio.create_task(play(script, origin))
         try:
-            await self._wait("warming up", self.plan.settings.warmup - SCRAPE_LEAD_SECONDS)
+            await self._wait("warming up", self.plan.warmup - SCRAPE_LEAD_SECONDS)
             metrics = await self._metrics(admin)
             await asyncio.sleep(SCRAPE_LEAD_SECONDS)
             if self.plan.load.storm:
@@ -110,7 +110,7 @@ class _Run:
             if self.plan.load.storm:
                 sittings = await self._seat_everyone(None)
             else:
-                end = origin + self.plan.settings.warmup + self.plan.settings.seconds
+                end = origin + self.plan.duration
                 await self._wait("measuring", max(end - before.at, SCRAPE_LEAD_SECONDS))
             after = await self._usage_then_metrics(admin)
             self.progress("finishing the last drags", 0)
