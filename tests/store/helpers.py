@@ -111,6 +111,6 @@ def claims_cli(url, data, *arguments):
 
 async def eventually(condition, seconds=30):
     async with asyncio.timeout(seconds):
-        while not (result := await condition()):  # noqa: ASYNC110
+        while not (result := await condition()):
             await asyncio.sleep(0.02)
     return result
