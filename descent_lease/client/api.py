@@ -230,9 +230,10 @@ class RoomApi:
         """
         stop = stop or threading.Event()
         delays = backoff.delays()
+        cursor = max(after - 1, 0)  # one early, in case that was the room's last event
         while not stop.is_set():
             try:
-                page = self.events(after, wait=wait, reviews=review is not None)
+                page = self.events(cursor, wait=wait, reviews=review is not None)
                 if review and page["reviews"] and not page["events"]:
                     self._settle_a_review(review)
             except (Unavailable, Overloaded):
@@ -240,8 +241,9 @@ class RoomApi:
                 continue
             delays = backoff.delays()
             for event in page["events"]:
-                after = event["seq"]
-                yield event
+                cursor = event["seq"]
+                if cursor > after:
+                    yield event
                 if event["kind"] == "archived":
                     return
 

@@ -71,6 +71,8 @@ class _Grip:
         except asyncio.CancelledError:
             self._ask_to(Want.CANCEL)
             raise
+        for lease in self._leases.values():
+            lease.left_for_review = True
         self._raise_error()
 
     @property
@@ -104,7 +106,8 @@ class _Grip:
         """Take them all, or raise, or return those that are held and are to be waited for."""
         session = self._session
         self._leases = {}
-        await session.until(lambda: not any(map(self._is_being_let_go, self._ids)))
+        while any(map(self._is_being_let_go, self._ids)):  # again, as other tasks wake with us
+            await session.until(lambda: not any(map(self._is_being_let_go, self._ids)))
         refusals: list[Exception] = [
             errors.Held(id, session.world.viewer) for id in self._ids if self._is_dragged_here(id)
         ]
@@ -139,7 +142,7 @@ class _Grip:
 
     def _is_dragged_here(self, id: UUID) -> bool:
         lease = self._session.lease_on(id)
-        return lease is not None and lease.want is Want.HOLD
+        return lease is not None and not lease.can_be_picked_up()
 
     def _is_being_let_go(self, id: UUID) -> bool:
         lease = self._session.lease_on(id)

@@ -59,6 +59,7 @@ class Lease:
         self.state = State.OFFLINE
         self.want = Want.HOLD
         self.granted = False
+        self.left_for_review = False  # its block has ended, so another may take it up
         self.trail = Trail((0, 0))  # replaced by the grant
         self.saved: Point | None = None
         self.error: Refused | None = None
@@ -82,10 +83,13 @@ class Lease:
         self.trail.extend(point)
         self._advance()
 
+    def can_be_picked_up(self) -> bool:
+        return self.state is State.IN_REVIEW and self.left_for_review
+
     def ask_to(self, want: Want) -> None:
         self.want = want
         if want is Want.HOLD:
-            self.granted = False  # picked up again while under review
+            self.granted = self.left_for_review = False
         self._advance()
 
     def give_up(self, error: Refused) -> None:

@@ -95,6 +95,7 @@ def test_the_server_and_its_rooms(table):
     listed = {room["id"]: room["archived"] for room in table.api.rooms(page_size=1)}
     assert (listed[table.id], listed[other.id]) == (True, False)
     assert [event["kind"] for event in table.room.follow()] == ["created", "archived"]
+    assert list(table.room.follow(2)) == []
     other.room.delete()
     assert other.id not in {room["id"] for room in table.api.rooms()}
     assert table.api.healthy() and table.api.ready() and "# TYPE" in table.api.metrics()

@@ -261,6 +261,8 @@ async def test_the_block_waits_for_the_verdict_on_a_move_under_review(table):
     async with table.seat("Archer") as room:
         refused = asyncio.create_task(drop(room, RANGER, at(2, 2)))
         await room.wait_for(lambda: room.entities[RANGER].in_review)
+        with pytest.raises(client.Held):  # a block is still waiting on it
+            await drop(room, RANGER)
         table.room.end_lease(RANGER)
         with pytest.raises(client.Vetoed):
             await refused
