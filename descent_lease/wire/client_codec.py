@@ -175,6 +175,8 @@ def _read_delta(table: Table) -> Delta:
     start, count = table.vector(6, 8)
     doors: list[tuple[int, str | None]] = []
     for at in range(start, start + 8 * count, 8):
-        doors.append((read_u32_le(table.message, at), DOOR_STATES[table.message[at + 4]]))
+        state = table.message[at + 4]
+        if state < len(DOOR_STATES):  # a newer server may have more
+            doors.append((read_u32_le(table.message, at), DOOR_STATES[state]))
     upserts = [_read_entity(entity) for entity in table.tables(2)]
     return Delta(table.int64(1), upserts, table.keys(3), table.flag(4), table.flag(5), doors)

@@ -109,7 +109,7 @@ class Table:
 
     def text(self, slot: i64) -> str | None:
         at, size = self.vector(slot, 1)
-        return self.message[at : at + size].decode() if at else None
+        return self.message[at : at + size].decode(errors="replace") if at else None
 
     def keys(self, slot: i64) -> list[bytes]:
         at, count = self.vector(slot, KEY_BYTES)
