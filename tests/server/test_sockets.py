@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import signal
 import socket
+import struct
 import time
 from uuid import uuid4
 
@@ -180,3 +181,19 @@ async def test_a_stalled_server_expires_nobody(own_table):
     answer = await ana.answer(renewal)
     assert answer.granted
     assert answer.expires_at_tick < grant.expires_at_tick + 40
+
+
+async def test_a_reset_in_the_middle_of_a_burst_does_not_hurt_the_room(own_table):
+    ben = await own_table.join(BEN)
+    ana = await own_table.join(ANA)
+    frame = Frame(Opcode.BINARY, build_command(codes.RENEW, HERO)).serialize(mask=True)
+    # Stopped, so that the server finds the commands and the reset together.
+    own_table.server.process.send_signal(signal.SIGSTOP)
+    ana.socket.transport.write(frame * 5)
+    raw = ana.socket.transport.get_extra_info("socket")
+    raw.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+    ana.socket.transport.abort()
+    await ana.closed()
+    own_table.server.process.send_signal(signal.SIGCONT)
+    assert (await ben.drop(CRATE, (1, 1))).finalised
+    assert "Traceback" not in own_table.server.log()
