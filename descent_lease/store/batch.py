@@ -63,9 +63,9 @@ class BatchWriter:
         at = time.time()
         begun = committing = False
         try:
-            with database.driver_transaction() as (connection, cursor):
+            with database.begin_write() as connection:
                 begun = True
-                self._apply(connection, cursor, batch, at)
+                self._apply(connection, batch, at)
                 committing = True
                 connection.connection.commit()
         except _Fenced:
@@ -90,9 +90,7 @@ class BatchWriter:
         half = len(batch) // 2
         return self.store(batch[:half], retry) + self.store(batch[half:], retry)
 
-    def _apply(
-        self, connection: sa.Connection, cursor: DBAPICursor, batch: list[Pending], at: float
-    ) -> None:
+    def _apply(self, connection: sa.Connection, batch: list[Pending], at: float) -> None:
         fences: list[object] = []
         rows: list[object] = []
         rare = []
@@ -107,6 +105,7 @@ class BatchWriter:
             fences += (room, pending.epoch, write.first_seq - 1, seq)
             if not plain:
                 rare.append(pending)
+        cursor = connection.connection.cursor()
         if self._execute(cursor, FENCE, 4, fences) != len(batch):
             raise _Fenced
         self._execute(cursor, APPEND, 6, rows)

@@ -2,11 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import sqlalchemy as sa
-from sqlalchemy.engine.interfaces import DBAPICursor
 
 from descent_lease.core.errors import Unavailable
 
@@ -23,41 +22,33 @@ class Database(ABC):
     driver_error: type[Exception]
     clock: sa.ColumnElement[float]  # seconds since 1970, as the database has it
     placeholder: str  # the driver's mark for a parameter
-    begin_write: str | None = None  # None where the driver begins transactions itself
 
     def read(self, work: Work[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         """Run `work` on one snapshot of the database."""
         with self._reporting():
-            return self._run(self.reader, lambda connection: work(connection, *args, **kwargs))
+            return self._run(lambda connection: work(connection, *args, **kwargs), False)
 
     def write(self, work: Work[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         """Run `work` and commit. It may run twice, but never after a COMMIT was sent."""
         with self._reporting():
-            result = self._run(self.writer, lambda connection: work(connection, *args, **kwargs))
+            result = self._run(lambda connection: work(connection, *args, **kwargs), True)
         self.tidy()
         return result
 
     @contextmanager
     def long_transaction(self, *, writing: bool) -> Iterator[sa.Connection]:
         """One transaction that may take as long as a backup or a migration does."""
-        engine = self.writer if writing else self.reader
-        with self._reporting(), engine.connect() as connection, self._without_timeouts(connection):
+        with (
+            self._reporting(),
+            self._begin(writing) as connection,
+            self._without_timeouts(connection),
+        ):
             yield connection
             self._commit(connection)
 
-    @contextmanager
-    def driver_transaction(self) -> Iterator[tuple[sa.Connection, DBAPICursor]]:
-        """A write transaction for the hot path, to be committed on `connection.connection`."""
-        with self.writer.connect() as connection:
-            try:
-                cursor = connection.connection.cursor()
-                if self.begin_write:
-                    cursor.execute(self.begin_write)
-                yield connection, cursor
-            except self.driver_error:
-                if not self.one_writer:
-                    connection.invalidate()  # the pool did not see whether the link broke
-                raise
+    @abstractmethod
+    def begin_write(self) -> AbstractContextManager[sa.Connection]:
+        """A write transaction, rolled back unless committed. The driver may be used directly."""
 
     def close(self) -> None:
         self.reader.dispose()
@@ -99,18 +90,21 @@ class Database(ABC):
         except (sa.exc.DBAPIError, sa.exc.TimeoutError, self.driver_error) as error:
             raise Unavailable(f"the store failed: {self.cause(error)}") from None
 
-    def _run(self, engine: sa.Engine, work: Callable[[sa.Connection], T], retry: bool = True) -> T:
-        with engine.connect() as connection:
+    def _begin(self, writing: bool) -> AbstractContextManager[sa.Connection]:
+        return self.begin_write() if writing else self.reader.connect()
+
+    def _run(self, work: Callable[[sa.Connection], T], writing: bool, retry: bool = True) -> T:
+        with self._begin(writing) as connection:
             try:
                 result = work(connection)
             except sa.exc.DBAPIError as error:
                 if not (retry and self.recover(error)):
                     raise
             else:
-                if engine is self.writer:
+                if writing:
                     self._commit(connection)
                 return result
-        return self._run(engine, work, retry=False)
+        return self._run(work, writing, retry=False)
 
     def _commit(self, connection: sa.Connection) -> None:
         try:

@@ -88,6 +88,15 @@ class PostgreSQL(Database):
         self.reader = self._engine("REPEATABLE READ")
         self.writer = self._engine("READ COMMITTED")
 
+    @contextlib.contextmanager
+    def begin_write(self) -> Iterator[sa.Connection]:
+        with self.writer.connect() as connection:
+            try:
+                yield connection
+            except psycopg.Error:
+                connection.invalidate()  # the pool did not see whether the link broke
+                raise
+
     def recover(self, error: BaseException) -> bool:
         cause = driver_cause(error)
         if isinstance(cause, psycopg.errors.LockNotAvailable):

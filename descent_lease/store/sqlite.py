@@ -3,6 +3,8 @@
 import contextlib
 import os
 import sqlite3
+import threading
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -30,21 +32,41 @@ class SQLite(Database):
     driver_error = sqlite3.Error
     clock = sa.literal_column("(julianday('now') - 2440587.5) * 86400", sa.Double())
     placeholder = "?"
-    begin_write: str = "BEGIN IMMEDIATE"
 
     def __init__(self, data: Path) -> None:
         self.path = data.absolute() / FILE_NAME
         self.name = str(self.path)
         self._log = f"{self.path}-wal"
-        self.reader = self._engine("BEGIN", connections=4)
-        self.writer = self._engine(self.begin_write, connections=1)
+        self.reader = self._engine(connections=4)
+        sa.event.listen(self.reader, "begin", lambda reader: reader.exec_driver_sql("BEGIN"))
+        self.writer = self._engine(connections=1)
+        self._turn = threading.Lock()
         try:
             with self._reporting():
                 if not self.path.exists():
                     self._create()
                 self._check()
+                # Kept out of the pool, which would add a fifth to the cost of a commit.
+                self._writing = self.writer.connect()
         except OSError as error:
             raise Unavailable(f"cannot use {self.path}: {error.strerror}") from None
+
+    @contextlib.contextmanager
+    def begin_write(self) -> Iterator[sa.Connection]:
+        with self._turn:
+            driver = self._writing.connection
+            driver.execute("BEGIN IMMEDIATE")
+            try:
+                yield self._writing
+            finally:
+                if driver.is_valid:
+                    driver.rollback()  # SQLAlchemy does not know of what went straight to it
+                self._writing.rollback()
+
+    def close(self) -> None:
+        with self._turn:
+            self._writing.close()
+        super().close()
 
     def recover(self, error: BaseException) -> bool:
         return False
@@ -64,7 +86,7 @@ class SQLite(Database):
         # If it fails, nothing is lost: the log still has it all.
         with contextlib.suppress(OSError, sqlite3.Error, sa.exc.SQLAlchemyError):
             if os.stat(self._log).st_size > LOG_BYTES:
-                with self.writer.begin(), contextlib.closing(self._connect()) as copier:
+                with self.begin_write(), contextlib.closing(self._connect()) as copier:
                     copier.execute("PRAGMA wal_checkpoint(PASSIVE)")
 
     def _connect(self) -> sqlite3.Connection:
@@ -81,8 +103,8 @@ class SQLite(Database):
         )
         return connection
 
-    def _engine(self, begin: str, connections: int) -> sa.Engine:
-        engine = sa.create_engine(
+    def _engine(self, connections: int) -> sa.Engine:
+        return sa.create_engine(
             "sqlite://",
             creator=self._connect,
             poolclass=sa.QueuePool,
@@ -90,13 +112,6 @@ class SQLite(Database):
             max_overflow=0,
             pool_use_lifo=True,
         )
-
-        @sa.event.listens_for(engine, "begin")
-        def on_begin(connection: sa.Connection) -> None:
-            if not connection.connection.in_transaction:  # as it is in a driver_transaction
-                connection.connection.execute(begin)
-
-        return engine
 
     def _create(self) -> None:
         """Build the file aside and move it in whole, so that an empty one is always damage."""
