@@ -1,0 +1,99 @@
+/** Snapping and walls. Products of coordinates stay under 2^53, so the tests here are exact. */
+
+import { type Point, SQUARE, type Wall } from "./model.js";
+
+/** How far from a wall a stopped centre stays. */
+const WALL_GAP = SQUARE / 4;
+
+export function samePoint(a: Point, b: Point): boolean {
+  return a.x === b.x && a.y === b.y;
+}
+
+export function distance(a: Point, b: Point): number {
+  return Math.hypot(a.x - b.x, a.y - b.y);
+}
+
+export function between(from: Point, to: Point, fraction: number): Point {
+  return { x: from.x + (to.x - from.x) * fraction, y: from.y + (to.y - from.y) * fraction };
+}
+
+export function rounded({ x, y }: Point): Point {
+  return { x: Math.round(x), y: Math.round(y) };
+}
+
+/** The nearest centre at which an entity of this size fills whole squares, or quarters if tiny. */
+export function snap({ x, y }: Point, size = SQUARE): Point {
+  const cell = size <= SQUARE / 2 ? SQUARE / 2 : SQUARE;
+  const offset = Math.max(1, Math.round(size / cell)) % 2 ? cell / 2 : 0;
+  const nearest = (value: number) => Math.round((value - offset) / cell) * cell + offset;
+  return { x: nearest(x), y: nearest(y) };
+}
+
+/** Negative on the wall's left as seen on screen, positive on its right, zero on its line. */
+export function side({ a, b }: Wall, { x, y }: Point): number {
+  return (b[0] - a[0]) * (y - a[1]) - (b[1] - a[1]) * (x - a[0]);
+}
+
+/** Whether an open door or a one-way wall lets through whatever starts at `from`. */
+export function letsThrough(wall: Wall, from: Point): boolean {
+  if (wall.door === "open") return true;
+  if (!wall.one_way) return false;
+  return wall.one_way === "left" ? side(wall, from) > 0 : side(wall, from) < 0;
+}
+
+/** The fraction of the way at which a move first touches the wall, or Infinity. */
+function touch(wall: Wall, from: Point, to: Point): number {
+  const { a, b } = wall;
+  if (
+    Math.max(a[0], b[0]) < Math.min(from.x, to.x) ||
+    Math.min(a[0], b[0]) > Math.max(from.x, to.x) ||
+    Math.max(a[1], b[1]) < Math.min(from.y, to.y) ||
+    Math.min(a[1], b[1]) > Math.max(from.y, to.y)
+  ) {
+    return Infinity;
+  }
+  const [dx, dy] = [to.x - from.x, to.y - from.y];
+  const [start, end] = [side(wall, from), side(wall, to)];
+  const across = ([x, y]: Wall["a"]) => dx * (y - from.y) - dy * (x - from.x);
+  if (start * end > 0 || across(a) * across(b) > 0) return Infinity;
+  if (start !== end) return start / (start - end);
+  const along = ([x, y]: Wall["a"]) => dx * (x - from.x) + dy * (y - from.y);
+  return Math.max(0, Math.min(along(a), along(b)) / (dx * dx + dy * dy || 1));
+}
+
+function firstWall(walls: readonly Wall[], from: Point, to: Point) {
+  let first: { wall: Wall; fraction: number } | null = null;
+  for (const wall of walls) {
+    const fraction = wall.move ? touch(wall, from, to) : Infinity;
+    if (fraction < (first?.fraction ?? Infinity) && !letsThrough(wall, from)) {
+      first = { wall, fraction };
+    }
+  }
+  return first;
+}
+
+/** Whether a player may move in this straight line, by the server's rule: touching blocks. */
+export function isWalkable(walls: readonly Wall[], from: Point, to: Point): boolean {
+  return firstWall(walls, from, to) === null;
+}
+
+/**
+ * The walkable steps from `from` towards `to`: up to the first wall, then along it.
+ * The last is where the entity stops; there are none if it cannot move.
+ */
+export function stopAtWalls(walls: readonly Wall[], from: Point, to: Point): Point[] {
+  const steps: Point[] = [];
+  for (let leg = 0; leg < 2 && !samePoint(from, to); leg++) {
+    const hit = firstWall(walls, from, to);
+    if (!hit) return [...steps, to];
+    const { a, b } = hit.wall;
+    const [wx, wy] = [b[0] - a[0], b[1] - a[1]];
+    const length = Math.hypot(wx, wy) || 1;
+    const clearance = Math.abs(side(hit.wall, from)) / length || hit.fraction * distance(from, to);
+    const stop = rounded(between(from, to, hit.fraction * Math.max(0, 1 - WALL_GAP / clearance)));
+    if (!samePoint(from, stop) && isWalkable(walls, from, stop)) steps.push((from = stop));
+    const slide = ((to.x - from.x) * wx + (to.y - from.y) * wy) / length ** 2;
+    to = rounded({ x: from.x + wx * slide, y: from.y + wy * slide });
+  }
+  return steps;
+}

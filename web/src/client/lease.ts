@@ -1,0 +1,205 @@
+/**
+ * One entity's part in a drag.
+ *
+ *   asking -> held -> saving -> ended
+ *     |  ^              |         ^
+ *     v  |              +> review +
+ *   waiting
+ *
+ * Any state can end. Time passes only as ticks are heard: there is no timer here.
+ */
+
+import type { Answer, Revoked, Verb } from "./codec.js";
+import { samePoint } from "./geometry.js";
+import type { Entity, Point, Result, Wall } from "./model.js";
+import { Route } from "./route.js";
+
+export type LeaseState = "asking" | "waiting" | "held" | "saving" | "review" | "ended";
+
+export interface LeaseOptions {
+  force: boolean;
+  wait: boolean;
+  /** The walls that stop it. */
+  walls: () => readonly Wall[];
+  send: (lease: Lease, verb: Verb) => void;
+  /** The state changed. */
+  notify: (lease: Lease) => void;
+}
+
+export class Lease {
+  state: LeaseState = "asking";
+  result: Result | null = null;
+  /** Who had it, after a refusal as `held`. */
+  holder: string | null = null;
+  /** Where it is committed. Unknown if this viewer's lease began on another page. */
+  anchor: Point | null = null;
+  /** Where the server left it, when the lease ended in a way that says so. */
+  restingPlace: Point | null = null;
+  route: Route;
+  /** Granted at least once, so a LeaseRevoked for the entity is about this lease. */
+  granted = false;
+
+  #intent: "drag" | "drop" | "cancel" = "drag";
+  #target: Point | null = null;
+  #expiresAtTick = 0;
+  #renewing = false;
+  #waited = false;
+  #revoked: Revoked | null = null;
+
+  constructor(
+    readonly id: string,
+    readonly origin: Point,
+    readonly options: LeaseOptions,
+  ) {
+    this.route = new Route(origin);
+  }
+
+  /** Where to show it ahead of the server, or null to show what the server does. */
+  get position(): Point | null {
+    if (this.state === "ended" || (this.#waited && !this.granted)) return null;
+    return this.#intent === "cancel" ? (this.anchor ?? this.origin) : this.route.end;
+  }
+
+  get isSteered(): boolean {
+    return this.#intent === "drag" && this.state !== "ended";
+  }
+
+  moveTo(target: Point): void {
+    this.#target = target;
+    this.route.walk(target, this.options.walls());
+  }
+
+  drop(): void {
+    this.#intent = "drop";
+    if (this.state === "waiting") this.end("cancelled");
+  }
+
+  cancel(): void {
+    if (this.state === "saving" || this.state === "ended") return;
+    this.#intent = "cancel";
+    if (this.state === "waiting") this.end("cancelled");
+    else if (this.state === "review") this.ask();
+    else if (this.state === "held" && this.anchor) this.route.jump(this.anchor);
+  }
+
+  ask(): void {
+    this.#enter("asking");
+    this.options.send(this, "request");
+  }
+
+  /** Release, if it was let go and the server has its last position. */
+  releaseIfDone(): void {
+    if (this.state !== "held" || this.#intent === "drag" || !this.route.isSent) return;
+    if (this.#isLapsing) return;
+    this.options.send(this, "release");
+    this.#enter("saving");
+  }
+
+  /** With no anchor to go back to, the only way to cancel is to let the lease expire. */
+  get #isLapsing(): boolean {
+    return this.#intent === "cancel" && !this.anchor;
+  }
+
+  /** `fresh` is false if this viewer held the entity already, so a grant is not at the anchor. */
+  hearAnswer(verb: Verb, answer: Answer, fresh: boolean): void {
+    if (this.state === "ended") return;
+    if (verb === "request") this.#hearRequestAnswer(answer, fresh);
+    else if (verb === "release") this.#hearReleaseAnswer(answer);
+    else {
+      this.#renewing = false;
+      if (answer.granted) this.#expiresAtTick = answer.expiresAtTick;
+      else if (this.state === "held") this.end(answer.rejection);
+    }
+  }
+
+  #hearRequestAnswer(answer: Answer, fresh: boolean): void {
+    this.#expiresAtTick = answer.expiresAtTick;
+    if (!answer.granted) {
+      this.holder = answer.holder;
+      const waits = answer.rejection === "held" && this.options.wait && !this.granted;
+      if (waits && this.#intent === "drag") {
+        this.#waited = true;
+        this.#enter("waiting");
+      } else this.end(answer.rejection);
+      return;
+    }
+    if (fresh) this.anchor = answer.position;
+    if (this.granted && !fresh) this.route.rewind(answer.position);
+    else if (this.granted || !samePoint(answer.position, this.route.start)) {
+      this.route = new Route(answer.position);
+      if (this.#target) this.moveTo(this.#target);
+    }
+    if (this.#intent === "cancel" && this.anchor) this.route.jump(this.anchor);
+    this.granted = true;
+    this.#renewing = false;
+    this.#enter("held");
+  }
+
+  #hearReleaseAnswer(answer: Answer): void {
+    if (answer.granted) this.#enter("review");
+    else if (answer.finalised) this.#finish(answer.position);
+    else {
+      const endedFirst = answer.rejection === "not-holder" || answer.rejection === "unknown-entity";
+      const result = (endedFirst && this.#revoked?.reason) || answer.rejection;
+      this.end(result, this.#revoked?.anchor);
+    }
+  }
+
+  hearRevoked(revoked: Revoked): void {
+    // The answer to the Release follows, and may know better: Blocked, say.
+    if (this.state === "saving") this.#revoked = revoked;
+    else if (revoked.reason === "saved") this.end("saved", this.route.end);
+    else this.end(this.#intent === "cancel" ? "cancelled" : revoked.reason, revoked.anchor);
+  }
+
+  /** `entity` is how it now looks, and `changed` whether this tick altered it or paused the room. */
+  hearTick(tick: number, leaseTicks: number, entity: Entity | undefined, changed: boolean): void {
+    const ticksLeft = this.#expiresAtTick - tick;
+    if (this.state === "waiting") {
+      // The server decides again, so a waiter that has lost its right is refused.
+      if (!entity || changed || ticksLeft <= 0) this.ask();
+    } else if (this.state === "review") {
+      // After a reconnect, the verdict's LeaseRevoked goes to the old connection.
+      if (!entity || (changed && !entity.inReview)) this.#judgeBy(entity, "forced");
+    } else if (this.state === "held") {
+      if (ticksLeft <= 0) this.end("expired", this.anchor);
+      else if (ticksLeft <= leaseTicks / 2 && !this.#renewing && !this.#isLapsing) {
+        this.#renewing = true;
+        this.options.send(this, "renew");
+      }
+    }
+  }
+
+  /** Carry on from the first snapshot of a new connection. */
+  resume(entity: Entity | undefined, viewer: string): void {
+    if (!this.granted) this.ask();
+    else if (entity?.holder !== viewer) {
+      if (this.state === "saving" || this.state === "review") this.#judgeBy(entity, "offline");
+      else this.end("offline");
+    } else if (entity.inReview && this.#intent === "drop") this.#enter("review");
+    else this.ask();
+  }
+
+  /** The verdict on a drop was not heard, so read it from where the entity is. */
+  #judgeBy(entity: Entity | undefined, otherwise: Result): void {
+    if (entity && samePoint(entity, this.route.end)) this.#finish(this.route.end);
+    else this.end(otherwise);
+  }
+
+  #finish(position: Point): void {
+    this.end(this.#intent === "cancel" ? "cancelled" : "saved", position);
+  }
+
+  end(result: Result, restingPlace: Point | null = null): void {
+    if (this.state === "ended") return;
+    this.result = result;
+    this.restingPlace = restingPlace;
+    this.#enter("ended");
+  }
+
+  #enter(state: LeaseState): void {
+    if (state === this.state) return;
+    this.state = state;
+    this.options.notify(this);
+  }
+}

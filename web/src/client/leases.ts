@@ -1,0 +1,101 @@
+import {
+  type Answer,
+  encodeCommand,
+  encodePositions,
+  type Revoked,
+  uuidText,
+  type Verb,
+} from "./codec.js";
+import type { Lease } from "./lease.js";
+
+/** A connection's leases: routes the server's answers to them, and paces what they publish. */
+export class Leases {
+  /** Oldest first. An entity has two when it is grabbed again while its drop is being saved. */
+  readonly #byEntity = new Map<string, Lease[]>();
+  readonly #unanswered = new Map<string, { lease: Lease; verb: Verb }>();
+  #commands = 0n;
+  #publishedThisTick = false;
+
+  constructor(private readonly transmit: (bytes: Uint8Array) => void) {}
+
+  all(): Lease[] {
+    return [...this.#byEntity.values()].flat();
+  }
+
+  of(id: string): readonly Lease[] {
+    return this.#byEntity.get(id) ?? [];
+  }
+
+  /** Ask for the lease. It replaces an earlier one on the entity, unless that is being saved. */
+  begin(lease: Lease): void {
+    const earlier = this.of(lease.id).at(-1);
+    if (earlier && !earlier.isSteered) this.#finishNow(earlier);
+    this.#byEntity.set(lease.id, [...this.of(lease.id), lease]);
+    lease.anchor = earlier?.anchor ?? null;
+    if (earlier?.state !== "saving") earlier?.end("superseded");
+    lease.ask();
+  }
+
+  /** A drop that is waiting for the next tick must not be lost to a fast second grab. */
+  #finishNow(lease: Lease): void {
+    while (lease.state === "held" && !lease.route.isSent) this.#publish([lease]);
+    lease.releaseIfDone();
+  }
+
+  forget(lease: Lease): void {
+    const rest = this.of(lease.id).filter((other) => other !== lease);
+    if (rest.length) this.#byEntity.set(lease.id, rest);
+    else this.#byEntity.delete(lease.id);
+  }
+
+  send(lease: Lease, verb: Verb): void {
+    const correlation = uuidText(++this.#commands);
+    this.#unanswered.set(correlation, { lease, verb });
+    const force = verb === "request" && lease.options.force && !lease.granted;
+    this.transmit(encodeCommand({ verb, entity: lease.id, correlation, force }));
+  }
+
+  hearAnswer(answer: Answer, fresh: boolean): void {
+    const asked = this.#unanswered.get(answer.correlation);
+    if (!asked) return;
+    this.#unanswered.delete(answer.correlation);
+    const { lease, verb } = asked;
+    const later = this.of(lease.id).at(-1);
+    const anchors = answer.finalised || (verb === "request" && answer.granted && fresh);
+    if (later && later !== lease && anchors) later.anchor = answer.position;
+    lease.hearAnswer(verb, answer, fresh);
+    if (lease.state === "review" && later !== lease) lease.end("superseded");
+  }
+
+  hearRevoked(revoked: Revoked): void {
+    this.of(revoked.entity)
+      .find((lease) => lease.granted)
+      ?.hearRevoked(revoked);
+  }
+
+  startTick(): void {
+    this.#publishedThisTick = false;
+  }
+
+  /** Answers to what was sent on a lost connection will never come. */
+  startConnection(): void {
+    this.#unanswered.clear();
+  }
+
+  /** Publish, unless that was done since the last tick heard, then release what was let go. */
+  flush(): void {
+    const held = this.all().filter((lease) => lease.state === "held");
+    if (!this.#publishedThisTick) this.#publish(held);
+    for (const lease of held) lease.releaseIfDone();
+  }
+
+  #publish(leases: readonly Lease[]): void {
+    const rows = leases.flatMap(({ id, route, options }) => {
+      const step = route.next(options.walls());
+      return step ? [{ id, ...step }] : [];
+    });
+    if (!rows.length) return;
+    this.#publishedThisTick = true;
+    this.transmit(encodePositions(rows));
+  }
+}

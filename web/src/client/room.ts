@@ -1,0 +1,274 @@
+import { Api, type TokenSource } from "./api.js";
+import { decodeMessage, type Delta, type Message, type Snapshot } from "./codec.js";
+import { type Closure, Connection } from "./connection.js";
+import { Drag, type DragOptions } from "./drag.js";
+import { Emitter } from "./emitter.js";
+import { samePoint } from "./geometry.js";
+import type { Lease, LeaseState } from "./lease.js";
+import { Leases } from "./leases.js";
+import type { Entity, Point, Scene } from "./model.js";
+import { SceneMirror } from "./scene.js";
+
+export interface RoomOptions {
+  /** The server's http or https address, with its path prefix if it has one. */
+  url: string | URL;
+  room: string;
+  token: TokenSource;
+  /** For Node.js 20, which has none of its own: the class from the `ws` package. */
+  WebSocket?: unknown;
+}
+
+export type Status = "connecting" | "live" | "reconnecting" | "closed";
+
+/**
+ * `appeared`: it is new to this client. `local`: this client drags it. `remote`: another does.
+ * `returned`: a drag was refused, cancelled or ended. `settled`: any other change of place.
+ */
+export type MoveCause = "appeared" | "local" | "remote" | "returned" | "settled";
+
+export interface Move extends Point {
+  id: string;
+  cause: MoveCause;
+}
+
+export interface RoomEvents {
+  status: [status: Status];
+  /** The whole world was sent again. The differences were emitted first. */
+  snapshot: [];
+  /** An entity appeared, or changed in more than a dragged position. */
+  entity: [entity: Entity];
+  /** It was deleted or went out of sight; the server does not say which. */
+  remove: [id: string];
+  /** Draw it here. */
+  move: [move: Move];
+  /** One of this client's leases changed state. */
+  lease: [id: string, state: LeaseState];
+  paused: [paused: boolean];
+  scene: [scene: Scene];
+  tick: [tick: number];
+}
+
+/** A connection to one room, and a mirror of what this viewer may see of it. */
+export class Room extends Emitter<RoomEvents> {
+  readonly api: Api;
+  /** Resolves on the first snapshot. Rejects if the room closes before it. */
+  readonly ready: Promise<this>;
+  status: Status = "connecting";
+  /** Why the connection was last lost. */
+  closure: Closure | null = null;
+  viewer = "";
+  gm = false;
+  paused = false;
+  tick = 0;
+  tickHz = 20;
+  leaseTicks = 40;
+
+  readonly #entities = new Map<string, Entity>();
+  readonly #anchors = new Map<string, Point>();
+  /** Where each was last said to be drawn. */
+  readonly #shown = new Map<string, Point>();
+  /** Where our ended leases left their entities, until the next delta has the final word. */
+  readonly #resting = new Map<string, Point>();
+  readonly #leases = new Leases((bytes) => this.#connection.send(bytes));
+  readonly #scene: SceneMirror;
+  readonly #connection: Connection;
+  #size = { width: 0, height: 0 };
+
+  constructor({ url, room, token, WebSocket: Socket = globalThis.WebSocket }: RoomOptions) {
+    super();
+    if (!Socket) throw new TypeError("there is no WebSocket here: pass the WebSocket option");
+    const { origin, pathname } = new URL(url);
+    const base = origin + pathname.replace(/\/$/, "");
+    const path = `rooms/${encodeURIComponent(room)}`;
+    this.api = new Api(`${base}/api/${path}`, token);
+    this.#scene = new SceneMirror(this.api, (scene) => this.emit("scene", scene));
+    this.ready = new Promise((resolve, reject) => {
+      this.on("snapshot", () => resolve(this));
+      this.on("status", (status) => {
+        if (status === "closed") reject(new Error(this.closure?.reason || "the room was closed"));
+      });
+    });
+    this.ready.catch(() => undefined); // Awaiting it is optional.
+    this.#connection = new Connection({
+      url: `${base.replace(/^http/, "ws")}/${path}/ws`,
+      token: () => this.api.token(),
+      refreshes: typeof token !== "string",
+      WebSocket: Socket as typeof WebSocket,
+      onMessage: (bytes) => this.#hear(decodeMessage(bytes)),
+      onLost: (closure, final) => this.#lose(closure, final),
+    });
+  }
+
+  get entities(): ReadonlyMap<string, Entity> {
+    return this.#entities;
+  }
+
+  /** The walls and settings. Null until the first `scene` event. */
+  get scene(): Scene | null {
+    return this.#scene.scene;
+  }
+
+  /** Where to draw an entity: as the server shows it, or ahead of that while we drag it. */
+  position(id: string): Point | undefined {
+    return this.#shown.get(id);
+  }
+
+  /** Where it is committed. Unknown for an entity that was already held when first seen. */
+  anchor(id: string): Point | undefined {
+    return this.#leases.of(id).at(-1)?.anchor ?? this.#anchors.get(id);
+  }
+
+  /** The state of this client's lease on an entity, if it has or wants one. */
+  lease(id: string): LeaseState | undefined {
+    return this.#leases.of(id).at(-1)?.state;
+  }
+
+  /** Start dragging. The entities follow at once, and go back if the server refuses. */
+  drag(ids: string | Iterable<string>, options: DragOptions = {}): Drag {
+    const { force = false, wait = false, stopAtWalls = !this.gm } = options;
+    const within = (value: number, limit: number) => Math.min(Math.max(value, 0), limit);
+    return new Drag([...new Set(typeof ids === "string" ? [ids] : ids)], {
+      force,
+      wait,
+      walls: () => (stopAtWalls && this.scene?.walls) || [],
+      entity: (id) => this.#entities.get(id),
+      position: (id) => this.position(id),
+      clamp: ({ x, y }) => ({ x: within(x, this.#size.width), y: within(y, this.#size.height) }),
+      send: (lease, verb) => this.#leases.send(lease, verb),
+      notify: (lease) => this.#leaseChanged(lease),
+      begin: (lease) => {
+        if (this.status !== "live") lease.end("offline");
+        else if (!this.#entities.has(lease.id)) lease.end("unknown-entity");
+        else this.#leases.begin(lease);
+      },
+      moved: (leases, cause) => {
+        for (const { id } of leases) this.#show(id, cause);
+        if (this.status === "live") this.#leases.flush();
+      },
+    });
+  }
+
+  /** Disconnect for good. Any lease runs on until it expires. */
+  close(): void {
+    this.#connection.close();
+  }
+
+  #hear(message: Message | null): void {
+    switch (message?.kind) {
+      case "snapshot":
+        this.#hearSnapshot(message);
+        break;
+      case "delta":
+        this.#hearDelta(message);
+        break;
+      case "positions":
+        for (const { id, x, y } of message.rows) {
+          const entity = this.#entities.get(id);
+          if (entity) this.#entities.set(id, { ...entity, x, y });
+          this.#show(id, "remote");
+        }
+        return;
+      case "answer": {
+        const id = message.entity;
+        const fresh = this.#resting.has(id) || this.#entities.get(id)?.holder !== this.viewer;
+        this.#leases.hearAnswer(message, fresh);
+        // A selection's grants come one by one; its positions wait to go together.
+        if (this.#leases.all().some((lease) => lease.state === "asking")) return;
+        break;
+      }
+      case "revoked":
+        this.#leases.hearRevoked(message);
+    }
+    this.#leases.flush();
+  }
+
+  #hearSnapshot(snapshot: Snapshot): void {
+    const { viewer, gm, tickHz, leaseTicks, width, height } = snapshot;
+    Object.assign(this, { viewer, gm, tickHz, leaseTicks });
+    this.#size = { width, height };
+    const present = new Set(snapshot.entities.map((entity) => entity.id));
+    const removed = [...this.#entities.keys()].filter((id) => !present.has(id));
+    const earlier = this.#leases.all();
+    this.#anchors.clear();
+    this.#apply({ ...snapshot, upserts: snapshot.entities, removed });
+    if (this.status === "live") {
+      for (const lease of earlier) if (lease.state === "held") lease.end("forced");
+    } else {
+      this.#leases.startConnection();
+      for (const lease of earlier) lease.resume(this.#entities.get(lease.id), viewer);
+    }
+    void this.#scene.fetch();
+    this.#setStatus("live");
+    this.emit("snapshot");
+  }
+
+  #hearDelta(delta: Delta): void {
+    const pausing = delta.paused && !this.paused;
+    this.#apply(delta);
+    if (delta.doors.length) this.#scene.applyDoors(delta.doors);
+    if (delta.sceneChanged) void this.#scene.fetch();
+    const changed = new Set(delta.upserts.map((entity) => entity.id));
+    for (const lease of this.#leases.all()) {
+      const entity = this.#entities.get(lease.id);
+      lease.hearTick(this.tick, this.leaseTicks, entity, pausing || changed.has(lease.id));
+    }
+    this.emit("tick", this.tick);
+  }
+
+  #apply({
+    tick,
+    upserts,
+    removed,
+    paused,
+  }: Pick<Delta, "tick" | "upserts" | "removed" | "paused">) {
+    this.tick = tick;
+    this.#leases.startTick();
+    const rested = [...this.#resting.keys()];
+    this.#resting.clear();
+    for (const id of removed) {
+      for (const known of [this.#entities, this.#anchors, this.#shown]) known.delete(id);
+      this.emit("remove", id);
+    }
+    for (const entity of upserts) {
+      this.#entities.set(entity.id, entity);
+      if (!entity.holder) this.#anchors.set(entity.id, { x: entity.x, y: entity.y });
+      this.emit("entity", entity);
+      this.#show(entity.id, entity.returned ? "returned" : entity.holder ? "remote" : "settled");
+    }
+    for (const id of rested) this.#show(id, "settled");
+    if (paused !== this.paused) this.emit("paused", (this.paused = paused));
+  }
+
+  #leaseChanged(lease: Lease): void {
+    const { id, state, result, restingPlace } = lease;
+    if (state === "ended") this.#leases.forget(lease);
+    if (restingPlace && this.#entities.has(id)) {
+      this.#resting.set(id, restingPlace);
+      this.#anchors.set(id, restingPlace);
+    }
+    this.#show(id, state === "waiting" || (result && result !== "saved") ? "returned" : "settled");
+    this.emit("lease", id, state);
+  }
+
+  #show(id: string, cause: MoveCause): void {
+    const entity = this.#entities.get(id);
+    if (!entity) return;
+    const { x, y } = this.#leases.of(id).at(-1)?.position ?? this.#resting.get(id) ?? entity;
+    const before = this.#shown.get(id);
+    if (before && samePoint(before, { x, y })) return;
+    this.#shown.set(id, { x, y });
+    this.emit("move", { id, x, y, cause: before ? cause : "appeared" });
+  }
+
+  #lose(closure: Closure, final: boolean): void {
+    this.closure = closure;
+    this.#scene.stop();
+    if (final) this.#setStatus("closed");
+    else if (this.status === "live") this.#setStatus("reconnecting");
+    if (final) for (const lease of this.#leases.all()) lease.end("offline", lease.anchor);
+  }
+
+  #setStatus(status: Status): void {
+    if (status !== this.status) this.emit("status", (this.status = status));
+  }
+}
