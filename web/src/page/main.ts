@@ -1,0 +1,34 @@
+import { Room } from "../client/index.js";
+import { openConsole } from "../console/console.js";
+import { tableControls } from "../table/controls.js";
+import { Hand } from "../table/hand.js";
+import { listenToKeyboard } from "../table/keyboard.js";
+import { PointerInput } from "../table/pointer.js";
+import { Table } from "../table/table.js";
+import { el } from "./dom.js";
+import { showRoomState, topBar } from "./status.js";
+
+function openTable(id: string, token: string): void {
+  const room = new Room({ url: new URL(".", location.href), room: id, token });
+  const table = new Table(room);
+  const hand = new Hand(table);
+  listenToKeyboard(table, hand);
+  table.element.append(tableControls(table, new PointerInput(table, hand)));
+  showRoomState(table);
+  const header = topBar(table, id);
+  const main = el("main", "play", table.element);
+  document.body.replaceChildren(header, main);
+  const stop = room.on("snapshot", () => {
+    stop();
+    if (room.gm) main.append(openConsole(table, hand, header));
+    table.frameStart();
+  });
+  // For the browser's console, and for scripts that drive the page.
+  Object.assign(window, { descentLease: { room, table } });
+}
+
+const link = new URLSearchParams(location.hash.slice(1));
+const [id, token] = [link.get("room"), link.get("token")];
+if (id && token) openTable(id, token);
+else document.getElementById("welcome")?.removeAttribute("hidden");
+addEventListener("hashchange", () => location.reload());

@@ -1,0 +1,59 @@
+/** The top bar, and the banners that say what state the room is in. */
+
+import type { Status } from "../client/index.js";
+import type { Table } from "../table/table.js";
+import { el, oncePerFrame } from "./dom.js";
+import { count, explainClosure, nameOf } from "./words.js";
+
+const STATUS_WORDS: Record<Status, string> = {
+  connecting: "Connecting…",
+  live: "Connected",
+  reconnecting: "Reconnecting…",
+  closed: "Disconnected",
+};
+
+export function topBar({ room, notices, element }: Table, roomId: string): HTMLElement {
+  const title = el("h1", {}, "Descent Lease");
+  const status = el("span", { className: "connection", role: "status", ariaLabel: "Connection" });
+  const showStatus = () => {
+    status.textContent = STATUS_WORDS[room.status];
+    status.dataset.status = room.status;
+    const lost = room.status === "reconnecting";
+    notices.banner("connection", "info", lost && "The connection was lost. Trying again…");
+    if (room.status !== "closed" || !room.closure) return;
+    const [heading, advice] = explainClosure(room.closure);
+    const cause = room.closure.reason && el("small", {}, `The server said: ${room.closure.reason}`);
+    const parts = [el("h2", {}, heading), el("p", {}, advice), cause];
+    element.append(el("div", { className: "curtain", role: "alert" }, ...parts));
+  };
+  showStatus();
+  room.on("status", showStatus);
+  room.on("scene", ({ name }) => (document.title = title.textContent = name || roomId));
+  return el("header", {}, el("img", { src: "icon.svg", alt: "" }), title, status);
+}
+
+export function showRoomState({ room, notices }: Table): void {
+  const update = oncePerFrame(() => {
+    const entities = [...room.entities.values()];
+    const paused = room.gm ? "Paused. Only you can move tokens." : "The GM has paused the game.";
+    notices.banner("paused", "pause", room.paused && paused);
+
+    const tokenless = !room.gm && !entities.some((entity) => entity.owners.includes(room.viewer));
+    const blind = room.scene?.fog ? ", and you see only what your tokens see" : "";
+    const advice = `You have no token yet${blind}. Ask the GM to give you one.`;
+    notices.banner("tokenless", "info", tokenless && advice);
+
+    const waiting = entities.filter((entity) => entity.inReview && entity.holder === room.viewer);
+    const what = waiting.length > 1 ? count(waiting.length, "token") : nameOf(waiting[0]);
+    notices.banner(
+      "review",
+      "clock",
+      waiting.length > 0 && `Waiting for the GM to approve the move of ${what}.`,
+      {
+        Withdraw: () => room.drag(waiting.map((entity) => entity.id)).cancel(),
+      },
+    );
+  });
+  for (const event of ["snapshot", "entity", "remove", "paused", "scene"] as const)
+    room.on(event, update);
+}

@@ -1,0 +1,124 @@
+/** The layers under the fog: the picture or a plain floor, the grid, the walls and the doors. */
+
+import { type Api, type Point, type Scene, SQUARE, type Wall } from "../client/index.js";
+import { el } from "../page/dom.js";
+import type { Camera } from "./camera.js";
+import { doorCentre } from "./doors.js";
+import { badge, clear, COLOURS, newContext, stroke } from "./paint.js";
+
+const MIN_GRID_PIXELS = 9;
+/** Below this many pixels to a square, door badges would bury the map. */
+const MIN_BADGE_PIXELS = 16;
+
+/** Each kind differs in weight or dash as well as in colour. Lengths are in wall widths. */
+const WALL_STYLES = {
+  solid: { colour: COLOURS.ink, weight: 1, dash: [] },
+  seeThrough: { colour: COLOURS.glass, weight: 0.6, dash: [] },
+  limited: { colour: COLOURS.moss, weight: 0.7, dash: [0.1, 1.6] },
+  passable: { colour: COLOURS.ink, weight: 0.5, dash: [1.5, 1.5] },
+  secret: { colour: COLOURS.secret, weight: 1, dash: [1, 1.6] },
+  open: { colour: COLOURS.wood, weight: 0.4, dash: [0.6, 1.2] },
+  shut: { colour: COLOURS.wood, weight: 1.4, dash: [] },
+};
+
+function styleOf(wall: Wall): keyof typeof WALL_STYLES {
+  if (wall.door) return wall.door === "open" ? "open" : wall.secret ? "secret" : "shut";
+  if (wall.sight !== "block") return wall.sight === "none" ? "seeThrough" : "limited";
+  return wall.move ? "solid" : "passable";
+}
+
+export class Ground {
+  readonly #picture = el("img", { className: "picture", alt: "", hidden: true });
+  readonly #floor = el("div", "floor");
+  readonly #context = newContext();
+  readonly elements = [this.#floor, this.#picture, this.#context.canvas];
+  #wanted: string | null = null;
+
+  constructor(private readonly camera: Camera) {}
+
+  async loadPicture(api: Api, hash: string | null): Promise<void> {
+    if (hash === this.#wanted) return;
+    this.#wanted = hash;
+    this.#picture.hidden = true;
+    URL.revokeObjectURL(this.#picture.src);
+    if (!hash) return;
+    try {
+      const blob = await (await api.fetch("GET", "/picture")).blob();
+      if (hash !== this.#wanted) return;
+      this.#picture.src = URL.createObjectURL(blob);
+      this.#picture.hidden = false;
+    } catch (error) {
+      this.#wanted = null; // So that the next scene tries again.
+      throw error;
+    }
+  }
+
+  /** A picture has its own walls painted in, so over one they are drawn only if `outline`. */
+  draw(scene: Scene, walls: readonly Wall[], outline: boolean): void {
+    const corner = this.camera.toScreen({ x: 0, y: 0 });
+    const far = this.camera.toScreen({ x: scene.width, y: scene.height });
+    // The browser's compositor scales a large picture far faster than a canvas can.
+    for (const { style } of [this.#floor, this.#picture]) {
+      const [width, height] = [(far.x - corner.x) / 1000, (far.y - corner.y) / 1000];
+      style.transform = `translate(${corner.x}px, ${corner.y}px) scale(${width}, ${height})`;
+    }
+    clear(this.#context, this.camera);
+    this.#drawGrid(corner, far);
+    this.#drawWalls(
+      scene.picture && !outline ? walls.filter((wall) => wall.door) : walls,
+      !!scene.picture,
+    );
+    this.#drawDoorBadges(walls);
+  }
+
+  #drawGrid(corner: Point, far: Point): void {
+    const { squarePixels: step, width, height } = this.camera;
+    if (step < MIN_GRID_PIXELS) return;
+    const first = (edge: number) => edge + Math.max(0, Math.ceil(-edge / step)) * step;
+    const [left, top] = [Math.max(0, corner.x), Math.max(0, corner.y)];
+    const [right, bottom] = [Math.min(width, far.x), Math.min(height, far.y)];
+    const context = this.#context;
+    context.fillStyle = "rgb(60 45 25 / 0.14)";
+    for (let x = first(corner.x); x < right; x += step)
+      context.fillRect(Math.round(x), top, 1, bottom - top);
+    for (let y = first(corner.y); y < bottom; y += step)
+      context.fillRect(left, Math.round(y), right - left, 1);
+  }
+
+  #drawWalls(walls: readonly Wall[], overPicture: boolean): void {
+    const { camera } = this;
+    const context = this.#context;
+    const width = Math.max(1, camera.squarePixels * (overPicture ? 0.06 : 0.13));
+    const styles = walls.map(styleOf);
+    for (const [name, { colour, weight, dash }] of Object.entries(WALL_STYLES)) {
+      context.beginPath();
+      for (const { a, b } of walls.filter((_, index) => styles[index] === name)) {
+        const from = camera.toScreen({ x: a[0], y: a[1] });
+        const to = camera.toScreen({ x: b[0], y: b[1] });
+        if (!camera.shows(from, Math.abs(to.x - from.x) + Math.abs(to.y - from.y) + width))
+          continue;
+        context.moveTo(from.x, from.y);
+        context.lineTo(to.x, to.y);
+      }
+      const shade = overPicture && colour === COLOURS.ink ? COLOURS.gold : colour;
+      stroke(
+        context,
+        shade,
+        width * weight,
+        dash.map((length) => length * width),
+      );
+    }
+  }
+
+  #drawDoorBadges(walls: readonly Wall[]): void {
+    const { camera } = this;
+    if (camera.squarePixels < MIN_BADGE_PIXELS) return;
+    const radius = Math.min(14, Math.max(7, camera.scale * SQUARE * 0.22));
+    for (const wall of walls) {
+      if (!wall.door) continue;
+      const at = camera.toScreen(doorCentre(wall));
+      if (camera.shows(at, radius))
+        badge(this.#context, wall.door === "locked" ? "lock" : wall.door, at, radius);
+    }
+  }
+}
