@@ -1,0 +1,149 @@
+"""The GM's panels."""
+
+import base64
+import json
+import re
+
+from playwright.sync_api import expect
+
+from tests.browser.game import DOOR, GHOUL, GM, LURKER, MIRA, RANGER, centre
+
+UUID_PATTERN = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-")
+
+
+def drop_file(seat, name, text):
+    script = """([name, text]) => {
+        const dataTransfer = new DataTransfer();
+        dataTransfer.items.add(new File([text], name));
+        document.body.dispatchEvent(new DragEvent("drop", {dataTransfer, bubbles: true}));
+    }"""
+    seat.page.evaluate(script, [name, text])
+
+
+def test_from_a_map_file_to_four_friends_playing(game):
+    gm = game.join(GM)
+    picture = gm.page.screenshot(clip={"x": 0, "y": 0, "width": 100, "height": 80})
+    universal_vtt = {
+        "format": 0.3,
+        "resolution": {
+            "map_origin": {"x": 0, "y": 0},
+            "map_size": {"x": 10, "y": 8},
+            "pixels_per_grid": 10,
+        },
+        "line_of_sight": [[{"x": 6, "y": 0}, {"x": 6, "y": 8}]],
+        "portals": [],
+        "image": base64.b64encode(picture).decode(),
+    }
+    drop_file(gm, "cellar.dd2vtt", json.dumps(universal_vtt))
+    gm.press("Replace map")
+    gm.reads("Loaded.")
+    gm.press("Close")
+    gm.until("room.scene.width", expected=10 * 1024)
+    gm.press("Invite")
+    links = {}
+    for name in "Mira", "Tobin", "Oda", "Wren":
+        gm.page.get_by_label("Player\u2019s name").fill(name)
+        gm.keys("Enter")
+        links[name] = gm.page.get_by_label(f"Link for {name}").input_value()
+    gm.press("Done")
+    assert len({(entity["x"], entity["y"]) for entity in game.api.get()["entities"]}) == 4
+    for name, link in links.items():
+        friend = game.follow(link)
+        friend.until("room.entities.size", expected=4)
+        friend.until("table.surface.querySelector('img').naturalWidth", expected=100)
+        friend.keys("n", "ArrowUp", "Enter")
+        gm.tab("Timeline")
+        gm.reads(f"Moved {name} 1 square")
+        friend.page.close()
+    for tab in "Live", "Tokens", "People", "Timeline", "Room":
+        gm.tab(tab)
+        expect(gm.page.get_by_role("complementary")).not_to_contain_text(UUID_PATTERN)
+
+
+def test_a_bad_file_is_explained_and_changes_nothing(game):
+    gm, before = game.join(GM), game.api.get()
+    drop_file(gm, "notes.txt", "not a map")
+    gm.press("Replace map")
+    gm.reads("It was not loaded")
+    assert game.api.get() == before
+
+
+def test_a_token_is_added_edited_assigned_and_deleted(game):
+    mira, gm = game.join(MIRA), game.join(GM)
+    gm.tab("Tokens")
+    gm.press("Add token")
+    editor = gm.page.get_by_role("region", name="Selected")
+    expect(editor.get_by_label("Name")).to_have_value("New token")
+    (added,) = gm.ask("[...table.selection]")
+    editor.get_by_label("Hidden").click()
+    game.stores(added, hidden=True)
+    mira.sees(added, None)
+    editor.get_by_label("Locked").click()
+    editor.get_by_label("Mira").click()
+    mira.until("room.entities.has(arg)", added)
+    editor.get_by_label("Name").fill("Wolf")
+    gm.click((9, 3))
+    game.stores(added, name="Wolf", locked=True, owners=[MIRA])
+    expect(editor.get_by_label("Name")).to_have_value("Ghoul")
+    gm.press("Delete")
+    gm.press("Cancel")
+    game.stores(GHOUL, name="Ghoul")
+    gm.press("Delete")
+    gm.press("Delete")
+    gm.sees(GHOUL, None)
+
+
+def test_doors_and_pausing(game):
+    gm, mira = game.join(GM), game.join(MIRA)
+    gm.click((6.5, 3))
+    mira.sees(GHOUL, (9, 3))
+    gm.tab("Room")
+    gm.page.get_by_role("combobox", name="Door 1").select_option("Locked")
+    mira.sees(GHOUL, None)
+    mira.click((6.5, 3))
+    mira.reads("That door is locked.")
+    gm.page.get_by_label("Secret").click()
+    mira.until("room.scene.walls[arg].door", DOOR, None)
+    gm.press("Pause")
+    mira.reads("The GM has paused the game.")
+    gm.press("Resume")
+    expect(mira.page.get_by_text("has paused")).to_be_hidden()
+
+
+def test_the_timeline_undoes_and_goes_back(game):
+    for column in range(60):
+        game.api.update_entity(GHOUL, x=9000 + column)
+    gm = game.join(GM)
+    gm.tab("Timeline")
+    gm.drag((3, 3), (5, 3))
+    gm.press("Undo", row="Moved Ranger 2 squares")
+    gm.sees(RANGER, (3, 3))
+    gm.press("Show earlier")
+    gm.press("Go back", row="Created the room")
+    gm.press("Go back")
+    gm.reads("Went back to step 1")
+    game.stores(GHOUL, **centre(9, 3))
+
+
+def test_viewing_as_a_player_follows_the_servers_filter(game):
+    game.join(MIRA)
+    gm = game.join(GM)
+    gm.tab("People")
+    gm.press("View as", row="Mira")
+    shown = "table.entities().map(entity => entity.name).sort()"
+    gm.until(shown, expected=["Cleric", "Mule", "Ranger"])
+    game.api.update_wall(DOOR, door="open")
+    gm.until(shown, expected=["Cleric", "Ghoul", "Mule", "Ranger"])
+    gm.press("Back to GM view")
+    gm.sees(LURKER, (5, 1))
+
+
+def test_a_revoked_player_is_told_and_can_be_given_a_new_link(game):
+    mira, gm = game.join(MIRA), game.join(GM)
+    gm.tab("People")
+    gm.press("Revoke", row="Mira")
+    gm.press("Revoke")
+    mira.reads("This link no longer opens this room")
+    gm.press("New link", row="Revoked")
+    link = gm.page.get_by_role("dialog").get_by_role("textbox").input_value()
+    game.follow(link).sees(RANGER, (3, 3))

@@ -1,0 +1,98 @@
+/** The room's settings, its map file, and its doors. */
+
+import type { Door, Wall } from "../client/index.js";
+import {
+  button,
+  caption,
+  checkbox,
+  el,
+  field,
+  icon,
+  List,
+  section,
+  showValue,
+} from "../page/dom.js";
+import { changeDoor, doorCentre } from "../table/doors.js";
+import type { Desk, Panel } from "./desk.js";
+import { acceptDrops, importFile } from "./importing.js";
+
+const DOOR_STATES: Record<Door, string> = { open: "Open", closed: "Closed", locked: "Locked" };
+const MAX_DOORS_LISTED = 500;
+
+export function roomPanel(desk: Desk): Panel {
+  const { room, table } = desk;
+  const set = (changes: object) => desk.order("PATCH", "", changes);
+  const name = el("input", { maxLength: 256, onchange: () => set({ name: name.value }) });
+  const fog = checkbox("Fog", "Players see only what their tokens see", (on) => set({ fog: on }));
+  const review = checkbox("Approve moves", "Each player’s move waits for you", (on) =>
+    set({ review: on }),
+  );
+  const outline = checkbox("Outline walls", "Over the picture, for you alone", (on) => {
+    table.outlineWalls = on;
+    table.redrawAll();
+  });
+
+  const level = el("input", { placeholder: "If the file has several" });
+  const load = (file: File | undefined) => file && void importFile(desk, file, level.value.trim());
+  const chooser = el("input", { type: "file", hidden: true, ariaLabel: "Map file" });
+  chooser.onchange = () => {
+    load(chooser.files?.[0]);
+    chooser.value = "";
+  };
+  acceptDrops(load);
+  const hint = "Or drop it on the page: Universal VTT, a Foundry scene, a room file or a picture";
+  const choose = button(
+    [icon("upload"), caption("Choose a map file", hint)],
+    () => chooser.click(),
+    "dropzone",
+  );
+
+  const doors = new List<{ index: number; label: string; wall: Wall }>(
+    "This map has no doors.",
+    ({ index, label, wall }) => {
+      const options = Object.entries(DOOR_STATES).map(([value, text]) =>
+        el("option", { value, selected: value === wall.door }, text),
+      );
+      const state = el(
+        "select",
+        { ariaLabel: label, onchange: () => change({ door: state.value as Door }) },
+        ...options,
+      );
+      const secret = checkbox("Secret", "", (on) => change({ secret: on }));
+      async function change(changes: Partial<Wall>): Promise<void> {
+        if (await changeDoor(table, index, changes)) return;
+        state.value = wall.door ?? "";
+        secret.input.checked = wall.secret;
+      }
+      secret.input.checked = wall.secret;
+      const show = button(
+        caption(label, null),
+        () => table.camera.lookAt(doorCentre(wall), Math.max(table.camera.scale, 1 / 16)),
+        "plain",
+      );
+      return [show, secret.element, state];
+    },
+  );
+
+  function update(): void {
+    const { scene } = room;
+    if (!scene) return;
+    showValue(name, scene.name);
+    fog.input.checked = scene.fog;
+    review.input.checked = scene.review;
+    outline.element.hidden = !scene.picture;
+    const found = scene.walls.flatMap((wall, index) => (wall.door ? { index, wall } : []));
+    doors.show(
+      found.slice(0, MAX_DOORS_LISTED).map((door, i) => ({ ...door, label: `Door ${i + 1}` })),
+    );
+  }
+
+  const element = el(
+    "div",
+    {},
+    section("Room", field("Room name", name), fog.element, review.element, outline.element),
+    section("Map", choose, chooser, field("Floor", level)),
+    section("Doors", doors.element),
+  );
+  return { element, update };
+}
