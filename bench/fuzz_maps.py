@@ -1,9 +1,9 @@
 """Fuzz the map readers and the welder. Any outcome but a valid room or a refusal is a fault.
 
     pip install atheris
-    python -m bench.fuzz_maps CORPUS_FOLDER -max_total_time=180 -timeout=10
+    python -m bench.fuzz_maps TARGET CORPUS_FOLDER -max_total_time=180 -timeout=10
 
-An input's first byte picks what the rest is: a file's bytes, edits to a sample map, or walls.
+TARGET is `files` (any bytes), `edits` (sample maps with values changed) or `walls` (the welder).
 """
 
 import contextlib
@@ -90,25 +90,28 @@ def crowded_walls(data: bytes) -> list[Wall]:
     return [wall for wall in walls if wall[:2] != wall[2:4]]
 
 
-def run_one(data: bytes) -> None:
-    mode, rest = data[0] % 3 if data else 0, data[1:]
-    if mode == 0:
-        check_file(rest, None)
-        with contextlib.suppress(Invalid):
-            read_scene(rest)
-    elif mode == 1:
-        source = atheris.FuzzedDataProvider(rest)
-        level = source.PickValueInList(LEVELS)
-        check_file(edited_map(source), level)
-    else:
-        checked_weld(crowded_walls(rest))
+def fuzz_files(data: bytes) -> None:
+    check_file(data, None)
+    with contextlib.suppress(Invalid):
+        read_scene(data)
+
+
+def fuzz_edits(data: bytes) -> None:
+    source = atheris.FuzzedDataProvider(data)
+    level = source.PickValueInList(LEVELS)
+    check_file(edited_map(source), level)
+
+
+def fuzz_walls(data: bytes) -> None:
+    checked_weld(crowded_walls(data))
 
 
 if __name__ == "__main__":
+    target = {"files": fuzz_files, "edits": fuzz_edits, "walls": fuzz_walls}[sys.argv.pop(1)]
     corpus = Path(sys.argv[1])
-    if not corpus.is_file():
-        corpus.mkdir(parents=True, exist_ok=True)
+    if not corpus.exists():
+        corpus.mkdir(parents=True)
         for number, sample in enumerate(MAPS):
-            (corpus / f"sample-{number}").write_bytes(b"\0" + json.dumps(sample).encode())
-    atheris.Setup(sys.argv, run_one)
+            (corpus / f"sample-{number}").write_text(json.dumps(sample))
+    atheris.Setup(sys.argv, target)
     atheris.Fuzz()

@@ -1,6 +1,8 @@
 """`descent-lease convert`: print the room document for a map file."""
 
+import gc
 import json
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -16,6 +18,10 @@ def command(
     ] = None,
 ) -> None:
     """Print the room document for a map file, and on stderr what was read and left out."""
+    # One short job: it makes no cycles to collect, and has no use for numpy's pool of threads.
+    gc.disable()
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
     from descent_lease.core import limits
     from descent_lease.core.scene import scene_to_json
     from descent_lease.maps.convert import convert

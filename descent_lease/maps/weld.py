@@ -24,8 +24,12 @@ GAP = limits.SQUARE / 32 + 1.5
 MAX_SHIFT = GAP + 1.5
 # Walls this close to an end can join it to another, as when it overshoots beside a corner.
 _NEAR = 2 * GAP
-# Pairs of walls looked at. Real maps take under twenty a wall; a heap of walls would take the square.
+# Pairs of walls looked at. Real maps take under twenty a wall; a heap would take the square.
 _BASE_EFFORT, _EFFORT_PER_WALL = 2_000_000, 60
+# A gap is tried from both sides, and up to four ends meet at a usual corner.
+_CLOSING_EFFORT_PER_WALL = 250
+# An end with more walls than this near it is in a heap, where there is no telling what is a gap.
+_CROWD = 256
 # What one test of two walls in Python costs, in those units.
 _TOUCH_EFFORT = 4
 _PLAIN = Wall(0, 0, 0, 0)[4:]
@@ -39,7 +43,7 @@ class Welded(NamedTuple):
     walls: tuple[Wall, ...]
     closed: int
     left_open: int
-    # False if walls overlap so much that the search was given up.
+    # False if walls overlap so much that some gaps were not looked for.
     finished: bool
 
 
@@ -59,17 +63,18 @@ def weld(walls: Sequence[Wall]) -> Welded:
     if not walls:
         return Welded((), 0, 0, True)
     welder = _Welder(walls)
-    closed, left_open, finished = 0, 0, True
+    closed = left_open = 0
     try:
         gaps = welder.find_gaps()
+        welder.effort += _CLOSING_EFFORT_PER_WALL * len(walls)
         # An end that cannot move may be met from the other side, or freed by a later weld.
         for _ in range(2):
             closed += sum(welder.is_open(gap) and welder.close(gap) for gap in gaps)
             gaps = [gap for gap in gaps if welder.is_open(gap)]
         left_open = len({frozenset((gap.end[0], gap.target)) for gap in gaps})
     except _OutOfEffort:
-        finished = False
-    return Welded(welder.result(), closed, left_open, finished)
+        welder.thorough = False
+    return Welded(welder.result(), closed, left_open, welder.thorough)
 
 
 class _Welder:
@@ -93,6 +98,7 @@ class _Welder:
         # Where ends were before the weld in progress moved them.
         self.undo: list[tuple[End, Point]] = []
         self.effort = _BASE_EFFORT + _EFFORT_PER_WALL * len(walls)
+        self.thorough = True
 
     def result(self) -> tuple[Wall, ...]:
         self._take_back(0)
@@ -111,6 +117,9 @@ class _Welder:
             distance = shapely.distance(points[spot], self.lines[wall])
             beside_a_wall = spot[(distance > 0) & (distance <= GAP)]
             keep = (distance <= _NEAR) & np.isin(spot, beside_a_wall)
+            crowded = keep & (np.bincount(spot[keep], minlength=len(corners))[spot] > _CROWD)
+            self.thorough &= not crowded.any()
+            keep &= ~crowded
             rows = zip(*(column[keep].tolist() for column in (spot, wall, distance)), strict=True)
             for corner, index, apart in rows:
                 nearby[corner][index] = apart

@@ -113,3 +113,10 @@ def test_a_heap_of_walls_is_imported_with_a_warning():
     result = converted(uvtt(line_of_sight=heap))
     assert len(result.scene.walls) == 3003
     assert "too many walls overlap" in result.left_out[-1]
+
+
+def test_gaps_beside_a_heap_are_still_closed():
+    heap = [Wall(i % 20, i // 20, 30 + i % 20, 40 + i // 20) for i in range(300)]
+    welded = weld([*heap, Wall(1000, 0, 2000, 0), Wall(2005, 0, 3000, 0)])
+    assert welded.walls[-1] == Wall(2000, 0, 3000, 0)
+    assert not welded.finished
