@@ -78,13 +78,26 @@ CLOSE_SECONDS: Final = 10
 # Seconds and bytes for a request's line and headers, which arrive before any token is checked.
 HEADER_SECONDS: Final = 10
 MAX_HEADER_BYTES: Final = 64 * 1024
+# Header lines in a request. A browser behind two proxies sends about thirty.
+MAX_HEADERS: Final = 128
+# Sockets that have shown no good token: a full node's clients, all reconnecting at once.
+MAX_STRANGERS: Final = 8192
+# Those of them that hold more than STRANGER_BYTES of headers, or an answer that they have not read.
+MAX_COSTLY_STRANGERS: Final = 1024
+STRANGER_BYTES: Final = 8 * 1024
+# API calls under way in one room for one player, and for its GMs together, or admins together.
+MAX_PLAYER_CALLS: Final = 512
+MAX_GM_CALLS: Final = 2048
+# Those of them that may be sending a large answer, or loading a scene or file. The rest wait.
+MAX_DOWNLOADS: Final = 16
+MAX_UPLOADS: Final = 4
 # Requests sent ahead of their answers on one socket. Browsers and HTTP libraries send none.
 MAX_PIPELINED: Final = 16
 # A player's joins and API calls a second, and in one go. Each join costs a snapshot and each
 # door a write, so one player must not be able to crowd out the rest of the room.
 PLAYER_CALL_RATE: Final = 20
 PLAYER_CALL_BURST: Final = 600
-# Seconds of silence in the middle of a request's body.
+# Seconds of silence in the middle of a request's body, or of reading an answer.
 BODY_SECONDS: Final = 30
 # Bytes in a body that holds one entity, wall or setting.
 MAX_SMALL_BODY_BYTES: Final = 64 * 1024
