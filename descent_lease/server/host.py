@@ -45,6 +45,9 @@ class RoomHost:
         self.calls = 0  # API calls under way
         self.last_used = monotonic()
         self.walls_json = WallsCache()
+        # In a cluster, says whether the claim can still be trusted. A thawed process reads its
+        # sockets before the timer that closes the room, and must store and answer nothing.
+        self.fence: Callable[[], bool] | None = None
         self._store = store
         self._ticker = ticker
         self._on_closed = on_closed
@@ -74,6 +77,10 @@ class RoomHost:
     @property
     def is_running(self) -> bool:
         return self._ticking is not None
+
+    @property
+    def is_fenced(self) -> bool:
+        return self.fence is not None and not self.fence()
 
     def is_idle(self) -> bool:
         """A move under review keeps its room loaded, or it would be lost."""
@@ -134,6 +141,9 @@ class RoomHost:
         except Forbidden as refusal:
             connection.close(codes.CLOSE_FORBIDDEN, refusal.cause)
         if not connection.closed:
+            if fence := self.fence:
+                send = connection.seat.send
+                connection.seat.send = lambda data: send(data) if fence() else None
             self._guarded(self.room.world.join, connection.seat)
             connection.room = self.room
             connection.patrol(time(), limits.MAX_UNSENT_BYTES)
@@ -149,7 +159,7 @@ class RoomHost:
 
     async def order(self, identity: Identity, plan: Callable[[World], Draft | None]) -> int:
         """Run a change in its turn, and return the latest event's number once it is on disk."""
-        if not self.is_running or self._draining:
+        if not self.is_running or self._draining or self.is_fenced:
             raise Unavailable("the room is closing; the change was not made")
         answer: asyncio.Future[int] = asyncio.get_running_loop().create_future()
 
@@ -182,10 +192,11 @@ class RoomHost:
             self._news = None
 
     def _write(self, write: Write) -> None:
-        self._store.write(self.id, self._epoch, write, self._write_ended)
+        if not self.is_fenced:
+            self._store.write(self.id, self._epoch, write, self._write_ended)
 
     def _write_ended(self, outcome: Outcome) -> None:
-        if not self.is_running:
+        if not self.is_running or self.is_fenced:
             return
         if outcome is Outcome.STORED or outcome is Outcome.NOT_STORED:
             self._guarded(self.room.write_ended, outcome is Outcome.STORED)
