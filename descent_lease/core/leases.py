@@ -139,8 +139,8 @@ class LeaseTable:
 
     def _unblock(self, lease: Lease) -> None:
         self.unblocked.extend(lease.waiting)
-        lease.waiting = []
-        lease.waiting_seats = 0
+        lease.waiting.clear()
+        lease.waiters.clear()
 
 
 def _is_due(lease: Lease, tick: int) -> bool:

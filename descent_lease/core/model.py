@@ -97,7 +97,7 @@ class Lease:
         # While SAVING: the Release still to be answered, and the messages behind it.
         self.release: Command | None = None
         self.waiting: list[tuple[Seat, Command | Row]] = []
-        self.waiting_seats = 0
+        self.waiters: set[Seat] = set()
 
     def extend_trail(self, x: i64, y: i64) -> None:
         length = len(self.trail)

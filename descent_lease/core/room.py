@@ -13,6 +13,16 @@ from descent_lease.core.world import World
 from descent_lease.core.writes import Order, WriteQueue
 
 
+def _must_wait(lease: Lease, seat: Seat, is_seen: bool, force: bool) -> bool:
+    """A move being saved is never revoked, so its viewer and a GM's force wait their turn.
+
+    So does all that they send about the entity after that, or it would overtake.
+    """
+    if lease.state != SAVING:
+        return False
+    return seat in lease.waiters or (is_seen and (force or seat.key == lease.seat.key))
+
+
 class Room:
     def __init__(
         self,
@@ -38,7 +48,8 @@ class Room:
         if lease is None:
             return
         if lease.state != ACTIVE:
-            self._must_wait(lease, seat, row, False)
+            if _must_wait(lease, seat, True, False):
+                self._wait(lease, seat, row)
             return
         if lease.seat is not seat:
             return
@@ -82,29 +93,24 @@ class Room:
             elif not self.writes.step():
                 return
 
-    def _must_wait(self, lease: Lease, seat: Seat, message: Command | Row, force: bool) -> bool:
-        """A move being saved is never revoked: its viewer, and a GM's force, wait their turn."""
-        if lease.state != SAVING:
-            return False
-        if not (force or seat.key == lease.seat.key or seat.bit & lease.waiting_seats):
-            return False
+    def _wait(self, lease: Lease, seat: Seat, message: Command | Row) -> None:
         if seat.waiting_count >= MAX_WAITING_MESSAGES:
             seat.close(codes.CLOSE_OVER_LIMIT, "too many messages are waiting for moves to save")
-            return True
+            return
         seat.waiting_count += 1
-        lease.waiting_seats |= seat.bit
+        lease.waiters.add(seat)
         lease.waiting.append((seat, message))
-        return True
 
     def _decide(self, seat: Seat, command: Command) -> None:
         entity = self.world.entities.get(command.entity)
         lease = None if entity is None else entity.lease
         is_request = command.verb == codes.REQUEST
+        is_seen = entity is not None and self.world.gate.audience(entity, seat.bit) != 0
         force = is_request and command.force and seat.gm
-        if entity is None or not self.world.gate.audience(entity, seat.bit):
+        if lease is not None and _must_wait(lease, seat, is_seen, force):
+            self._wait(lease, seat, command)
+        elif entity is None or not is_seen:
             self._leases.refuse(seat, command, codes.UNKNOWN_ENTITY)
-        elif lease is not None and self._must_wait(lease, seat, command, force):
-            pass
         elif is_request:
             self._request(seat, command, entity)
         elif lease is None or lease.seat is not seat:
