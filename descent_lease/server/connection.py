@@ -26,25 +26,19 @@ ENCODER: Final = FrameEncoder()
 _REASON_BYTES: Final = 123
 
 
+def _discard(data: bytes) -> None:
+    pass
+
+
 class Socket:
     """A WebSocket that can be closed, and until then ignores what it receives."""
 
     def __init__(self, transport: asyncio.Transport, protocol: ServerProtocol) -> None:
         self.closed = False
-        self._write = transport.write
         self.transport = transport
         self.protocol = protocol
         self._ignored_bytes = 0
         self._abort: asyncio.TimerHandle | None = None
-
-    def send(self, data: bytes) -> None:
-        if self.closed:
-            return
-        try:
-            self._write(data)
-        except RuntimeError:
-            # uvloop's answer between a failed write and the connection_lost that follows it.
-            self.stop()
 
     def close(self, code: int, reason: str) -> None:
         if not self.closed:
@@ -55,9 +49,9 @@ class Socket:
         """Send what the protocol has to send."""
         for data in self.protocol.data_to_send():
             if self.transport.is_closing():
-                self.stop()
-            elif data:
-                self.send(data)
+                break
+            if data:
+                self.transport.write(data)
             else:
                 self._half_close()
 
@@ -115,7 +109,7 @@ class Connection(Socket):
             identity.name,
             identity.role != "player",
             issued_at,
-            self.send,
+            transport.write,
             self.close,
         )
         self.identity = identity
@@ -129,6 +123,7 @@ class Connection(Socket):
     def stop(self) -> None:
         if not self.closed:
             self.closed = True
+            self.seat.send = _discard
             # Not at once: the room may be in the middle of sending to its seats.
             asyncio.get_running_loop().call_soon(self._on_gone, self)
 
@@ -200,7 +195,7 @@ class Connection(Socket):
         room = self.room
         if isinstance(message, Command):
             if room is None:
-                self.send(ENCODER.refusal(message, codes.NOT_READY))
+                self.seat.send(ENCODER.refusal(message, codes.NOT_READY))
             else:
                 room.command(self.seat, message)
         elif room is not None:

@@ -167,7 +167,7 @@ async def test_a_client_that_stops_reading_is_dropped(table):
             await gm.until(lambda tick=tick: gm.tick > tick)
     stuck.socket.transport.resume_reading()
     assert await stuck.closed() == (4408, "not reading its messages")
-    assert "LeaseRevoked" not in repr(gm.messages)
+    assert (await gm.drop(ids[0], (2, 2))).finalised
 
 
 async def test_a_stalled_server_expires_nobody(own_table):
