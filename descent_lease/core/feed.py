@@ -155,6 +155,7 @@ class Feed:
         if news is not None:  # it may be meant for the bit's last owner, who may have been a GM
             news.doors = [(seats & others, index, state) for seats, index, state in news.doors]
             news.scene_changed &= others
+            news.paused_changed &= others
         seen: list[EncodedEntity] = []
         for entity in self.entities.values():
             entity.known_to &= others
