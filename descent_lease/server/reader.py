@@ -48,6 +48,12 @@ class Reader:
 
     async def read(self, kind: str, path: Path, size: int, level: str = "") -> Any:
         """Read a `scene`, `walls` or a `map` from a scratch file, or raise Refused."""
+        try:
+            return await self._read(kind, path, size, level)
+        except OSError as error:
+            raise Unavailable(f"the server could not read the file: {error.strerror}") from None
+
+    async def _read(self, kind: str, path: Path, size: int, level: str) -> Any:
         if kind != "map" and size <= _THREAD_BYTES:
             return await asyncio.to_thread(_read, kind, path, level)
         async with self._slots:
@@ -61,7 +67,7 @@ class Reader:
         if process.returncode:
             raise Unavailable("the server could not read the file, perhaps for lack of memory")
         result = await asyncio.to_thread(pickle.loads, output)
-        if isinstance(result, Refused):
+        if isinstance(result, Refused | OSError):
             raise result
         return result
 
@@ -71,8 +77,8 @@ def _main() -> None:
         os.nice(10)
     try:
         result = _read(*pickle.load(sys.stdin.buffer))
-    except Refused as refusal:
-        result = refusal
+    except (Refused, OSError) as failure:
+        result = failure
     pickle.dump(result, sys.stdout.buffer)
 
 

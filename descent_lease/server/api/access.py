@@ -1,5 +1,7 @@
 """Who may call a route, and the room that the call is about."""
 
+import asyncio
+import contextlib
 from collections.abc import AsyncIterator, Callable
 from time import monotonic
 from typing import Annotated, Any
@@ -7,16 +9,22 @@ from typing import Annotated, Any
 from fastapi import Depends, Path, Request, Response
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
+from descent_lease.core import limits
 from descent_lease.core.errors import Conflict, Forbidden, NotFound
 from descent_lease.core.scene import Json
 from descent_lease.core.world import World
 from descent_lease.core.writes import Draft
+from descent_lease.server.api.shares import counted
 from descent_lease.server.documents import dump
 from descent_lease.server.host import RoomHost
 from descent_lease.server.node import Node
 from descent_lease.tokens import Identity, Role, check_room_id, verify_token
 
 _RANKS = {"player": 0, "gm": 1, "admin": 2}
+# check_room_id enforces the pattern, with a clearer message.
+_RoomId = Annotated[
+    str, Path(description="The room's id", json_schema_extra={"pattern": limits.ROOM_ID_PATTERN})
+]
 _Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
 
 
@@ -34,6 +42,7 @@ def _identify(
     request: Request, bearer: HTTPAuthorizationCredentials | None, role: Role
 ) -> Identity:
     identity = verify_token(node_of(request).secret, bearer.credentials if bearer else None)
+    request.state.vouch()
     if _RANKS[identity.role] < _RANKS[role]:
         raise Forbidden(f"this needs {'an admin' if role == 'admin' else 'the GM'}")
     return identity
@@ -51,6 +60,8 @@ class Call:
         self.node = node_of(request)
         self.is_gm = identity.role != "player"
         self.exists = False
+        self._held = contextlib.ExitStack()
+        self._share = self._held.enter_context(counted(room_id, identity))
 
     @property
     def world(self) -> World:
@@ -61,10 +72,29 @@ class Call:
         self.host.calls += 1
         self.exists = True
         self.host.charge(self.identity)
+        self._admit()
+
+    def _admit(self) -> None:
         self.host.admit(self.identity)
         self.report_seq(self.host.room.writes.seq)
 
+    async def wait_to_download(self) -> None:
+        """Call before gathering an answer that takes much memory until it has been read."""
+        await self._wait_for(self._share.downloads)
+
+    async def wait_to_upload(self) -> None:
+        """Call before taking in a whole scene or file."""
+        self.check_open()
+        await self._wait_for(self._share.uploads)
+
+    async def _wait_for(self, slots: asyncio.Semaphore) -> None:
+        await slots.acquire()
+        self._held.callback(slots.release)
+        if self.exists:
+            self._admit()
+
     def leave(self) -> None:
+        self._held.close()
         if self.exists:
             self.host.calls -= 1
             self.host.last_used = monotonic()
@@ -89,9 +119,7 @@ class Call:
 
 
 def _calls(role: Role, may_create: bool = False) -> Any:
-    async def call(
-        request: Request, room: Annotated[str, Path(description="The room's id")], bearer: _Bearer
-    ) -> AsyncIterator[Call]:
+    async def call(request: Request, room: _RoomId, bearer: _Bearer) -> AsyncIterator[Call]:
         identity = _identify(request, bearer, role)
         if identity.room not in (check_room_id(room), None):
             raise Forbidden("the token is for another room")

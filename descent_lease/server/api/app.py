@@ -1,7 +1,9 @@
 """The ASGI application."""
 
 from fastapi import FastAPI
+from starlette.datastructures import MutableHeaders
 from starlette.middleware.cors import CORSMiddleware
+from starlette.routing import Match
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from descent_lease.server.api import (
@@ -25,6 +27,16 @@ Players connect by WebSocket at `/rooms/{room}/ws`.
 """
 
 
+def _allowed_methods(scope: Scope) -> str:
+    """The router's own list has only the methods of the path's first route."""
+    routes = scope["app"].routes
+    return ", ".join(
+        method
+        for method in ("DELETE", "GET", "HEAD", "PATCH", "POST", "PUT")
+        if any(route.matches({**scope, "method": method})[0] is Match.FULL for route in routes)
+    )
+
+
 class _CommonHeaders:
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
@@ -35,6 +47,8 @@ class _CommonHeaders:
                 message["headers"] = [*message["headers"], (b"x-content-type-options", b"nosniff")]
                 if "seq" in scope["state"]:
                     message["headers"].append((b"descent-seq", b"%d" % scope["state"]["seq"]))
+                if message["status"] == 405 and scope["path"].startswith("/api/"):
+                    MutableHeaders(scope=message)["allow"] = _allowed_methods(scope)
             await send(message)
 
         await self._app(scope, receive, send_with_headers)

@@ -12,6 +12,7 @@ from descent_lease.core.writes import Draft
 from descent_lease.maps.document import EntityDocument, Id, Strict
 from descent_lease.server.api import models, spec
 from descent_lease.server.api.access import Call, GmCall, json_response
+from descent_lease.server.api.answers import json_stream
 from descent_lease.server.api.bodies import read_model
 from descent_lease.server.api.rooms import CREATED
 from descent_lease.server.documents import dump_list, dump_object
@@ -75,8 +76,9 @@ def _seen_to_json(seen: tuple[EntitySpec, int, int, str | None]) -> Json:
 @router.get("/view", response_model=models.View)
 async def view_as_player(call: GmCall, viewer: Annotated[Id, Query()]) -> Response:
     """What that player sees now, by the same filter as their socket."""
+    await call.wait_to_download()
     seen = [
         (entity.spec, entity.x, entity.y, entity.lease.seat.viewer if entity.lease else None)
         for entity in call.world.seen_by(viewer)
     ]
-    return json_response(dump_object({}, entities=await dump_list(seen, _seen_to_json)))
+    return await json_stream(dump_object({}, entities=dump_list(seen, _seen_to_json)))

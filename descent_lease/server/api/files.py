@@ -15,8 +15,10 @@ from descent_lease.core.errors import NotFound, Refused
 from descent_lease.maps.picture import media_type
 from descent_lease.server.api import models, spec
 from descent_lease.server.api.access import Call, CreatorCall, GmCall, ViewerCall, json_response
+from descent_lease.server.api.answers import json_stream
 from descent_lease.server.api.bodies import spooled
 from descent_lease.server.api.rooms import create_or_replace, dump_document
+from descent_lease.server.documents import Pieces
 
 router = spec.router("files")
 
@@ -60,6 +62,7 @@ async def get_picture(call: ViewerCall) -> Response:
     headers = {"ETag": f'"{digest}"', "Cache-Control": "private, no-cache"}
     if digest in call.request.headers.get("if-none-match", ""):
         return Response(status_code=304, headers=headers)
+    await call.wait_to_download()
     chunks = store.picture_chunks(call.room_id, digest)
     first = await anext(chunks)
 
@@ -77,7 +80,7 @@ async def get_picture(call: ViewerCall) -> Response:
 )
 async def put_picture(call: GmCall) -> Response:
     """The picture is stretched over the scene, and every viewer can fetch all of it."""
-    call.check_open()
+    await call.wait_to_upload()
     async with spooled(call.request, limits.MAX_FILE_BYTES) as (path, _):
         media_type(await asyncio.to_thread(_head, path))
         async with _stored_picture(call, path) as digest:
@@ -100,7 +103,7 @@ async def import_map(
     level: Annotated[str, Query(max_length=limits.MAX_NAME_LENGTH, description="A floor")] = "",
 ) -> Response:
     """Create (admin) or replace a room from a Universal VTT map, Foundry scene or room file."""
-    call.check_open()
+    await call.wait_to_upload()
     async with spooled(call.request, limits.MAX_FILE_BYTES) as (path, size):
         scene, imported, left_out = await call.node.reader.read("map", path, size, level)
         async with _stored_picture(call, path) as scene.picture:
@@ -108,25 +111,25 @@ async def import_map(
     return json_response(answer | {"imported": imported, "left_out": left_out}, status)
 
 
+async def _dump_base64(chunks: AsyncIterator[bytes]) -> Pieces:
+    yield b'"'
+    rest = b""
+    async for chunk in chunks:
+        # Base64 pieces join up only if each holds a multiple of three bytes.
+        rest += chunk
+        whole = len(rest) // 3 * 3
+        yield base64.b64encode(rest[:whole])
+        rest = rest[whole:]
+    yield base64.b64encode(rest) + b'"'
+
+
 @router.get("/export", response_model=models.RoomFile)
 async def export_room(call: GmCall) -> Response:
     """The room document with its picture, as a file that `import` reads."""
-    digest = call.world.scene.picture
-    document = await dump_document(call)
-
-    async def content() -> AsyncIterator[bytes]:
-        yield document[:-1]
-        if digest is not None:
-            yield b',"picture":"'
-            rest = b""
-            async for chunk in call.node.store.picture_chunks(call.room_id, digest):
-                # Base64 pieces join up only if each holds a multiple of three bytes.
-                rest += chunk
-                whole = len(rest) // 3 * 3
-                yield base64.b64encode(rest[:whole])
-                rest = rest[whole:]
-            yield base64.b64encode(rest) + b'"'
-        yield b"}"
-
-    headers = {"Content-Disposition": f'attachment; filename="{call.room_id}.room.json"'}
-    return StreamingResponse(content(), headers=headers, media_type="application/json")
+    await call.wait_to_download()
+    more = {}
+    if digest := call.world.scene.picture:
+        more["picture"] = _dump_base64(call.node.store.picture_chunks(call.room_id, digest))
+    response = await json_stream(dump_document(call, **more))
+    response.headers["Content-Disposition"] = f'attachment; filename="{call.room_id}.room.json"'
+    return response

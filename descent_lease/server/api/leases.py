@@ -8,7 +8,9 @@ from descent_lease.core.scene import Json
 from descent_lease.maps.document import Id
 from descent_lease.server.api import models, spec
 from descent_lease.server.api.access import GmCall, json_response
+from descent_lease.server.api.answers import json_stream
 from descent_lease.server.api.bodies import read_model
+from descent_lease.server.documents import dump_list
 
 router = spec.router("leases")
 
@@ -25,14 +27,21 @@ def _lease_to_json(lease: Lease, tick: int) -> Json:
         "y": lease.entity.y,
     }
     if lease.state == IN_REVIEW:
-        fields["trail"] = list(zip(*[iter(lease.trail)] * 2, strict=True))
+        fields["trail"] = lease.trail[:]
     return fields
+
+
+def _with_points(fields: Json) -> Json:
+    if "trail" not in fields:
+        return fields
+    return fields | {"trail": list(zip(*[iter(fields["trail"])] * 2, strict=True))}
 
 
 @router.get("/leases", response_model=list[models.LeaseView])
 async def list_leases(call: GmCall) -> Response:
-    world = call.world
-    return json_response([_lease_to_json(lease, world.tick) for lease in world.leases.all()])
+    await call.wait_to_download()
+    leases = [_lease_to_json(lease, call.world.tick) for lease in call.world.leases.all()]
+    return await json_stream(dump_list(leases, _with_points))
 
 
 @router.delete("/leases/{entity}", response_model=models.Changed)

@@ -1,5 +1,6 @@
 """The pages: the table, and the OpenAPI page. All links are relative, so a path prefix works."""
 
+from functools import cache
 from pathlib import Path
 
 from fastapi import FastAPI, Response
@@ -9,6 +10,7 @@ from starlette.types import Scope
 
 from descent_lease.server.api import spec
 from descent_lease.server.api.access import json_response
+from descent_lease.server.documents import dump
 
 STATIC = Path(__file__).parents[2] / "static"
 POLICY = (
@@ -26,9 +28,11 @@ class _Table(StaticFiles):
 
 
 def add_pages(app: FastAPI) -> None:
+    description = cache(lambda: dump(spec.describe(app)))
+
     @app.get("/openapi.json", include_in_schema=False)
     async def openapi() -> Response:
-        return json_response(spec.describe(app))
+        return json_response(description())
 
     @app.get("/docs", include_in_schema=False)
     async def docs() -> Response:

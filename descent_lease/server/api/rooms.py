@@ -17,8 +17,9 @@ from descent_lease.server.api.access import (
     ViewerCall,
     json_response,
 )
+from descent_lease.server.api.answers import json_stream
 from descent_lease.server.api.bodies import read_model, spooled
-from descent_lease.server.documents import dump_list, dump_object
+from descent_lease.server.documents import Pieces, dump_list, dump_object
 
 router = spec.router("rooms", "/api/rooms")
 
@@ -34,12 +35,12 @@ async def create_or_replace(call: Call, scene: Scene, keep_picture: bool) -> tup
     return await call.order(orders.replace_scene, scene, keep_picture), 200
 
 
-async def dump_document(call: Call) -> bytes:
-    # Copied before the first await, so that it is the room as of Descent-Seq.
-    scene = call.world.scene.copy()
-    walls = await call.host.walls_json.get(scene.walls, gm=True)
-    entities = await dump_list(list(scene.entities.values()), entity_to_json)
-    return dump_object(settings_to_json(scene), walls=walls, entities=entities)
+def dump_document(call: Call, **more: Pieces) -> Pieces:
+    """The room as it is now, however long the answer takes to send."""
+    scene = call.world.scene
+    walls = call.host.walls_json.get(scene.walls, gm=True)
+    entities = dump_list(list(scene.entities.values()), entity_to_json)
+    return dump_object(settings_to_json(scene), walls=walls, entities=entities, **more)
 
 
 @router.get("", response_model=models.RoomPage)
@@ -62,7 +63,7 @@ async def list_rooms(
 )
 async def put_room(call: CreatorCall) -> Response:
     """Create a room (admin), or replace its scene and end all leases. The picture stays."""
-    call.check_open()
+    await call.wait_to_upload()
     async with spooled(call.request, limits.MAX_DOCUMENT_BYTES) as (path, size):
         scene = await call.node.reader.read("scene", path, size)
     return json_response(*await create_or_replace(call, scene, keep_picture=True))
@@ -71,7 +72,8 @@ async def put_room(call: CreatorCall) -> Response:
 @router.get("/{room}", response_model=RoomDocument)
 async def get_room(call: GmCall) -> Response:
     """The room document, with committed positions."""
-    return json_response(await dump_document(call))
+    await call.wait_to_download()
+    return await json_stream(dump_document(call))
 
 
 @router.patch(
@@ -104,5 +106,5 @@ async def get_scene(call: ViewerCall) -> Response:
     """Any viewer. The room without its entities, and for a player without its secret doors."""
     scene = call.world.scene
     settings = settings_to_json(scene) | {"picture": scene.picture}
-    walls = await call.host.walls_json.get(scene.walls, call.is_gm)
-    return json_response(dump_object(settings, walls=walls))
+    walls = call.host.walls_json.get(scene.walls, call.is_gm)
+    return await json_stream(dump_object(settings, walls=walls))

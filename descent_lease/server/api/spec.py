@@ -25,8 +25,10 @@ BINARY = {"schema": {"type": "string", "format": "binary"}}
 
 
 def router(tag: str, prefix: str = "/api/rooms/{room}") -> APIRouter:
+    # Not as a `model`, which would take the media type of the route's own answer.
+    content = {"application/json": {"schema": {"$ref": _REFERENCE.format(model=Failure.__name__)}}}
     failures: dict[int | str, dict[str, Any]] = {
-        status: {"model": Failure, "description": meaning} for status, meaning in _FAILURES.items()
+        status: {"content": content, "description": why} for status, why in _FAILURES.items()
     }
     return APIRouter(prefix=prefix, tags=[tag], responses=failures)
 

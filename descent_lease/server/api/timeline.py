@@ -1,5 +1,6 @@
 """Routes for following and rewinding the timeline."""
 
+import asyncio
 from time import monotonic
 from typing import Annotated
 
@@ -11,13 +12,28 @@ from descent_lease.core.model import IN_REVIEW
 from descent_lease.core.scene import Json
 from descent_lease.server.api import models, spec
 from descent_lease.server.api.access import Call, GmCall, json_response
+from descent_lease.server.api.answers import json_stream
 from descent_lease.server.api.bodies import read_model
+from descent_lease.server.documents import dump_list, dump_object
 
 router = spec.router("timeline")
 
 
 def _under_review(call: Call) -> list[str]:
     return [lease.entity.spec.id for lease in call.world.leases.all() if lease.state == IN_REVIEW]
+
+
+async def _wait_for_news(call: Call, after: int, seconds: float, reviews: bool) -> None:
+    deadline = monotonic() + seconds
+    while call.host.is_running and call.host.room.writes.seq <= after and monotonic() < deadline:
+        if reviews and _under_review(call):
+            break
+        await call.host.wait_for_news(deadline - monotonic())
+
+
+async def _wait_for_hang_up(call: Call) -> None:
+    while (await call.request.receive())["type"] != "http.disconnect":
+        pass
 
 
 @router.get("/events", response_model=models.EventPage)
@@ -30,18 +46,21 @@ async def list_events(
 ) -> Response:
     """The events after `after`, oldest first. `limit` and `wait` are cut to the server's limits."""
     writes = call.host.room.writes
-    deadline = monotonic() + min(wait, limits.MAX_WAIT_SECONDS)
-    while call.host.is_running and writes.seq <= after and monotonic() < deadline:
-        if reviews and _under_review(call):
-            break
-        await call.host.wait_for_news(deadline - monotonic())
-    call.host.admit(call.identity)
+    if wait and writes.seq <= after:
+        news = _wait_for_news(call, after, min(wait, limits.MAX_WAIT_SECONDS), reviews)
+        waits = [asyncio.create_task(news), asyncio.create_task(_wait_for_hang_up(call))]
+        try:
+            await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            for task in waits:
+                task.cancel()
+    await call.wait_to_download()
     # The store may be ahead of what the room has applied and announced.
     seq, waiting = writes.seq, _under_review(call) if call.host.is_running else []
     count = min(limit, limits.MAX_PAGE, seq - after)
     events = await call.node.store.events(call.room_id, after, count) if count > 0 else []
-    call.report_seq(seq)
-    return json_response({"events": events, "more": after + len(events) < seq, "reviews": waiting})
+    page = {"more": after + len(events) < seq, "reviews": waiting}
+    return await json_stream(dump_object(page, events=dump_list(events, dict)))
 
 
 async def _find_move(call: Call, seq: int | None) -> Json:
@@ -73,5 +92,6 @@ async def check_out(call: GmCall) -> Response:
     seq = (await read_model(call.request, models.Checkout)).seq
     if seq > call.host.room.writes.seq:
         raise NotFound(f"no event {seq}", "seq")
+    await call.wait_to_upload()
     scene = await call.node.store.scene_at(call.room_id, seq)
     return json_response(await call.order(orders.check_out, seq, scene))

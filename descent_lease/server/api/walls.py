@@ -16,7 +16,7 @@ router = spec.router("walls")
     "/walls", response_model=models.Changed, openapi_extra=spec.json_body(WallList, WallDocument)
 )
 async def replace_walls(call: GmCall) -> Response:
-    call.check_open()
+    await call.wait_to_upload()
     async with spooled(call.request, limits.MAX_DOCUMENT_BYTES) as (path, size):
         walls = await call.node.reader.read("walls", path, size)
     return json_response(await call.order(orders.replace_walls, walls))
