@@ -103,6 +103,7 @@ class Lease:
     def disconnected(self) -> None:
         self.state = State.OFFLINE
         self._command = self._renewal = None
+        self._verdict_goes_elsewhere = self._dropped
         self._advance()
 
     def connected(self, outbox: Outbox) -> None:
@@ -115,8 +116,7 @@ class Lease:
                 self._dropped = self._reviewed = False  # a review that we were ending is over
             self._request()
         elif entity and ours and entity.in_review and self._dropped:
-            self.state = State.IN_REVIEW
-            self._reviewed = self._verdict_goes_elsewhere = True
+            self.state, self._reviewed = State.IN_REVIEW, True
             self._advance()
         elif entity and ours and entity.position in self.trail.sent:
             self._request()
@@ -140,7 +140,8 @@ class Lease:
                 self._renewal = self._outbox.command(codes.RENEW, self._key)
         elif self.state is State.IN_REVIEW and self._verdict_goes_elsewhere:
             entity = world.entities.get(self.entity)
-            if not (entity and entity.in_review and entity.holder == world.viewer):
+            # An approved move is still ours, but no longer in review, while it is being saved.
+            if entity is None or entity.holder != world.viewer:
                 self._infer_outcome()
 
     def on_response(self, response: Response) -> None:
@@ -183,7 +184,7 @@ class Lease:
             self.error = self._lost()
             self.want = Want.CANCEL
             self._start_at(shown)
-        elif self._dropped and (self._verdict_goes_elsewhere or not self._reviewed):
+        elif self._verdict_goes_elsewhere:
             self._anchor_is_known = False  # the drop may have been stored just before this grant
         self.state, self.granted = State.HELD, True
         self._expires_at = response.expires_at_tick

@@ -66,7 +66,7 @@ class Table:
 
 async def eventually(condition):
     async with asyncio.timeout(30):
-        while not condition():  # noqa: ASYNC110 - it asks another process
+        while not condition():
             await asyncio.sleep(0.01)
 
 
