@@ -1,0 +1,159 @@
+"""Fuzz the codec. A message is refused with BadMessage, or read as flatc's code reads it.
+
+    pip install atheris
+    python -m bench.fuzz_codec CORPUS_FOLDER -max_total_time=180 -timeout=10
+
+Every input goes to the server's reader, the client's reader and the frame finder.
+"""
+
+import contextlib
+import sys
+from pathlib import Path
+from typing import Any
+from uuid import UUID
+
+import atheris
+
+with atheris.instrument_imports(include=["descent_lease"]):
+    from descent_lease.core import codes
+    from descent_lease.core.ids import NO_KEY, key_of, uuid_of
+    from descent_lease.core.model import Command, Entity, Lease, Row, Seat
+    from descent_lease.core.scene import EntitySpec, Scene
+    from descent_lease.wire import client_codec, frames, server_codec
+    from descent_lease.wire.tables import BadMessage
+
+from websockets.exceptions import PayloadTooBig, ProtocolError
+from websockets.frames import Frame, Opcode
+from websockets.streams import StreamReader
+
+from tests.support.generated import TABLES, build_command, build_positions, read_message
+
+ANA, HERO = (str(UUID(int=number * 0x0123456789ABCDEF0123)) for number in (1, 2))
+SCHEMA_NAMES = {"x": "raw_x", "y": "raw_y", "key": "id"}
+SCHEMA_NAMES |= {"anchor_x": "stale_anchor_raw_x", "anchor_y": "stale_anchor_raw_y"}
+
+
+def check_rows(rows: list[Row], generated: Any) -> None:
+    theirs = zip(generated.entities, generated.raw_x, generated.raw_y, strict=True)
+    assert [(str(uuid_of(row.key)), row.x, row.y) for row in rows] == list(theirs)
+
+
+def check_value(ours: Any, theirs: Any) -> None:
+    if isinstance(ours, client_codec.EntityState):
+        check_fields(ours, theirs)
+    elif isinstance(ours, list):
+        for pair in zip(ours, theirs, strict=True):
+            check_value(*pair)
+    elif isinstance(ours, bytes):
+        assert ours == (key_of(theirs) if theirs else NO_KEY)
+    else:
+        assert ours == ("" if theirs is None and ours == "" else theirs), (ours, theirs)
+
+
+def check_fields(message: Any, generated: Any) -> None:
+    fields = vars(generated)
+    for name, ours in message._asdict().items():
+        if name == "rows":
+            check_rows(ours, generated)
+        elif name == "doors":
+            known = [door for door in generated.doors if door.state < len(codes.DOOR_STATES)]
+            theirs = [(door.wall, codes.DOOR_STATES[door.state]) for door in known]
+            assert ours == theirs
+        elif name == "sight":
+            assert generated.sight == (-1 if ours is None else ours)
+        elif name == "tick":
+            assert ours == fields.get("tick", fields.get("transform_tick"))
+        else:
+            check_value(ours, fields[SCHEMA_NAMES.get(name, name)])
+
+
+def check_server(data: bytes) -> None:
+    try:
+        message = server_codec.decode(data)
+    except BadMessage as refusal:
+        code, reason = refusal.args
+        assert code in (codes.CLOSE_MALFORMED, codes.CLOSE_VERSION)
+        assert len(reason.encode()) <= 123
+        return
+    generated = read_message(data)
+    assert generated.protocol_version == 1
+    if isinstance(message, Command):
+        assert generated.kind == "LeaseCommand" and generated.entity and 1 <= generated.verb <= 3
+        for name in ("verb", "entity", "correlation", "force"):
+            check_value(getattr(message, name), getattr(generated, name))
+    else:
+        check_rows(message, generated)
+
+
+def check_client(data: bytes) -> None:
+    try:
+        message = client_codec.decode_message(data)
+    except BadMessage:
+        return
+    if message is None:
+        assert data[4:8] == b"DVL1" or data[4:8] not in TABLES
+    else:
+        # Text that is not UTF-8 has no one right reading.
+        with contextlib.suppress(UnicodeDecodeError):
+            check_fields(message, read_message(data))
+
+
+def check_frame(data: bytes) -> None:
+    """The oracle is the `websockets` parser."""
+    payload, size = frames.locate_payload(data, 0)
+    assert frames.locate_payload(b"abc" + data, 3) == (payload and payload + 3, size)
+    if len(data) < 2 or data[0] != frames.WHOLE_BINARY:
+        return
+    reader, masked = StreamReader(), bool(data[1] & frames.MASKED)
+    reader.feed_data(data)
+    try:
+        next(Frame.parse(reader.read_exact, mask=masked))
+    except StopIteration as parsed:
+        ours = frames.unmask(data, payload, size) if masked else data[payload : payload + size]
+        assert payload and ours == parsed.value.data
+    except (ProtocolError, PayloadTooBig):
+        pass
+    else:
+        assert not payload or payload + size > len(data)
+
+
+def run_one(data: bytes) -> None:
+    check_server(data)
+    check_client(data)
+    check_frame(data)
+
+
+def samples() -> list[bytes]:
+    encoder = server_codec.FrameEncoder()
+    entity = Entity(EntitySpec(HERO, 5, -7, "Héro", owners=(ANA,), data='{"hp":7}'))
+    seat = Seat(ANA, "Ana", False, 0.0, print, print)
+    lease = entity.lease = Lease(entity, seat, 40)
+    command = Command(codes.REQUEST, entity.key, seat.key, False)
+    states = [encoder.entity(1, entity, True), encoder.entity(1, Entity(entity.spec), False)]
+    sent = [
+        encoder.grant(command, lease),
+        encoder.revoked(lease, codes.EXPIRED),
+        encoder.positions(9, [entity]),
+        encoder.snapshot(9, seat, Scene(100, 100), states),
+        encoder.empty_delta(9, True),
+        encoder.delta(9, False, states, [seat.key], True, [(3, 1)]),
+    ]
+    received = [
+        build_command(codes.REQUEST, HERO, ANA, True),
+        build_command(codes.RELEASE, HERO, extra=2, defaults=True),
+        build_positions([HERO, ANA], [1, -2], [3, 4], 9),
+        client_codec.encode_command(codes.RENEW, entity.key, seat.key),
+    ]
+    payloads = [frame[frames.locate_payload(frame, 0)[0] :] for frame in sent]
+    masked = [Frame(Opcode.BINARY, message).serialize(mask=True) for message in received]
+    return payloads + received + sent + masked
+
+
+if __name__ == "__main__":
+    corpus = Path(sys.argv[1])
+    if not corpus.is_file():
+        corpus.mkdir(parents=True, exist_ok=True)
+        for number, sample in enumerate(samples()):
+            (corpus / f"sample-{number}").write_bytes(sample)
+    atheris.Setup(sys.argv, run_one)
+    atheris.Fuzz()

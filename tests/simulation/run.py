@@ -1,0 +1,27 @@
+"""A run is a series of rounds, each with the next seed, so a failure replays in a moment."""
+
+from collections import Counter
+from contextlib import closing
+
+from tests.simulation.disk import Disk
+from tests.simulation.simulation import Simulation
+
+ROUND_STEPS = 5000
+
+
+def run(seed, steps, folder, report=lambda done: None):
+    """Return a count of what happened."""
+    counts = Counter()
+    with closing(Disk(folder)) as disk:
+        for done in range(0, steps, ROUND_STEPS):
+            length = min(ROUND_STEPS, steps - done)
+            simulation = Simulation(seed, disk, counts)
+            try:
+                simulation.run(length)
+            except Exception as error:
+                replay = f"python -m tests.simulation --seed {seed} --steps {length}"
+                error.add_note(f"at step {simulation.now}; replay with: {replay}")
+                raise
+            report(done + length)
+            seed += 1
+    return counts
