@@ -12,6 +12,7 @@ from setuptools.command.build_py import build_py
 WEB = Path(__file__).parent / "web"
 
 # All that runs on a tick or a message. It is ordinary typed Python, and runs uncompiled too.
+# Classes there are marked @final so that calls to their methods can be inlined.
 HOT_MODULES = {
     "core": """allowance encoder feed ids leases model room seats sight tally visibility world
         writes""",

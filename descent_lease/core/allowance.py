@@ -1,6 +1,9 @@
 """A rate limit, as a token bucket."""
 
+from typing import final
 
+
+@final
 class Allowance:
     def __init__(self, rate: float, burst: float, now: float) -> None:
         self._rate = rate

@@ -4,6 +4,8 @@ Changes only leave marks. On the tick the gate turns each mark into an audience,
 connections that are due the same things share one encoding and get it in one write.
 """
 
+from typing import final
+
 from descent_lease.core.codes import DOOR_STATES
 from descent_lease.core.encoder import EncodedEntity, Encoder
 from descent_lease.core.model import IN_REVIEW, Entity, Row, Seat
@@ -71,6 +73,7 @@ def _alike(seat: int, group: int, mask: int) -> int:
     return group & mask if mask & seat else group & ~mask
 
 
+@final
 class Feed:
     def __init__(self, encoder: Encoder, seats: Seats, gate: Gate, paused: bool) -> None:
         self._gate = gate
@@ -252,6 +255,6 @@ class Feed:
                     rows.append(entity)
             if rows:
                 self._seats.send(group, delta + self._encoder.positions(tick, rows))
-            elif delta:
+            elif len(delta):
                 self._seats.send(group, delta)
             remaining ^= group

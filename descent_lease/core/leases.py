@@ -10,6 +10,8 @@ An entity has at most one lease because the table is keyed by entity. A lease le
 once and never comes back. Whether a transition is allowed is for the caller to decide.
 """
 
+from typing import final
+
 from descent_lease.core.codes import EXPIRED, FINALISED, FORCED, HELD
 from descent_lease.core.encoder import Encoder
 from descent_lease.core.feed import Feed
@@ -18,6 +20,7 @@ from descent_lease.core.model import ACTIVE, IN_REVIEW, SAVING, Command, Entity,
 from descent_lease.core.tally import Tally
 
 
+@final
 class LeaseTable:
     def __init__(self, encoder: Encoder, feed: Feed, tally: Tally) -> None:
         self.by_entity: dict[bytes, Lease] = {}

@@ -1,8 +1,11 @@
 """A room's connections, addressed by mask."""
 
+from typing import final
+
 from descent_lease.core.model import Seat
 
 
+@final
 class Seats:
     def __init__(self) -> None:
         self.everyone = 0

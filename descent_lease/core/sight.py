@@ -5,7 +5,7 @@ in the cells that it touches, so the cost follows the line's length and not the 
 The outermost cells reach to infinity, which covers whatever lies outside the scene.
 """
 
-from typing import Final
+from typing import Final, final
 
 from librt.vecs import vec
 from mypy_extensions import i64
@@ -98,6 +98,7 @@ def _cell_shift(walls: tuple[Wall, ...], width: int, height: int) -> int:
     return shift
 
 
+@final
 class WallGrid:
     def __init__(self, walls: tuple[Wall, ...], width: int, height: int) -> None:
         self.walls = walls
@@ -141,7 +142,9 @@ class WallGrid:
 
     def _band(self, coordinate: i64, count: i64) -> i64:
         """The column or row that holds a coordinate."""
-        return 0 if coordinate < 0 else min(coordinate >> self._shift, count - 1)
+        if coordinate < 0:
+            return 0
+        return min(coordinate >> self._shift, count - 1)
 
     def _run(self, column: i64, x0: i64, y0: i64, x1: i64, y1: i64) -> tuple[i64, i64]:
         """The first and last cell that a segment touches in one of its columns."""

@@ -1,6 +1,7 @@
 """The gate. Whatever a player learns about an entity was let through by `Gate.audience`."""
 
 from collections.abc import Iterable
+from typing import final
 
 from mypy_extensions import i64
 
@@ -9,6 +10,7 @@ from descent_lease.core.scene import EntitySpec, Scene
 from descent_lease.core.sight import WallGrid
 
 
+@final
 class Eye:
     """It stays at the committed position, so dragging it through a wall reveals nothing."""
 
@@ -24,6 +26,7 @@ class Eye:
         return self.range > 0 and dx * dx + dy * dy <= self.range * self.range
 
 
+@final
 class Player:
     """A viewer with at least one connection as a player."""
 
@@ -33,6 +36,7 @@ class Player:
         self.eye_of: dict[bytes, Eye] = {}
 
 
+@final
 class Gate:
     def __init__(self, scene: Scene) -> None:
         self.grid = WallGrid(scene.walls, scene.width, scene.height)

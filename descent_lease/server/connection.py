@@ -132,7 +132,7 @@ class Connection(Socket):
             super().data_received(data)
             return
         try:
-            self._read_frames(self.unread + data if self.unread else data)
+            self._read_frames(self.unread + data if len(self.unread) else data)
         except BadMessage as error:
             self.close(error.args[0], error.args[1])
         except Exception:
@@ -140,7 +140,7 @@ class Connection(Socket):
 
     def _read_frames(self, data: bytes) -> None:
         start: i64 = 0
-        frames = 0
+        frames, now = 0, monotonic()
         while start < len(data) and not self.closed:
             payload, size = locate_payload(data, start)
             if size > limits.MAX_MESSAGE_BYTES:
@@ -151,7 +151,7 @@ class Connection(Socket):
             if frames == limits.FRAMES_PER_TURN:
                 self._give_way()
                 break
-            if not self._allowance.spend(monotonic()):
+            if not self._allowance.spend(now):
                 cause = f"over the limit of {limits.MESSAGE_RATE} messages a second"
                 raise BadMessage(codes.CLOSE_OVER_LIMIT, cause)
             if data[start] == WHOLE_BINARY and data[start + 1] & MASKED and self._fragments is None:

@@ -6,9 +6,15 @@ general parser. The `websockets` library handles every other kind.
 
 from typing import Final
 
-from librt.strings import BytesWriter, read_u16_be, read_u32_be, write_i64_be, write_u16_be
+from librt.strings import (
+    BytesWriter,
+    read_u16_be,
+    read_u32_be,
+    write_i64_be,
+    write_u16_be,
+    write_u32_be,
+)
 from mypy_extensions import i64, u16
-from websockets.frames import apply_mask  # type: ignore[attr-defined]
 
 WHOLE_BINARY: Final = 0x82
 MASKED: Final = 0x80
@@ -51,11 +57,20 @@ def locate_payload(data: bytes, start: i64) -> tuple[i64, i64]:
         return payload, short
     if size == 127:
         # Anything with its high half set is far past every limit, so its exact size is moot.
-        long: int = 2**32 if read_u32_be(data, start + 2) else read_u32_be(data, start + 6)
+        if read_u32_be(data, start + 2):
+            return payload, 2**32
+        long: int = read_u32_be(data, start + 6)
         return payload, long
     return payload, size
 
 
 def unmask(data: bytes, payload: i64, size: i64) -> bytes:
-    message: bytes = apply_mask(data[payload : payload + size], data[payload - 4 : payload])
-    return message
+    mask = read_u32_be(data, payload - 4)
+    out = BytesWriter()
+    at, end = payload, payload + size
+    while at + 4 <= end:
+        write_u32_be(out, read_u32_be(data, at) ^ mask)
+        at += 4
+    for odd in range(end - at):
+        out.append(data[at + odd] ^ data[payload - 4 + odd])
+    return out.getvalue()

@@ -1,6 +1,6 @@
 """Bounds-checked reading of FlatBuffers, which the Python runtime does not offer."""
 
-from typing import Final
+from typing import Final, final
 
 from librt.strings import read_i32_le, read_i64_le, read_u16_le, read_u32_le
 from mypy_extensions import i64
@@ -35,6 +35,7 @@ def identifier_of(message: bytes) -> int:
     return read_u32_le(message, 4)
 
 
+@final
 class Table:
     """A field is named by its slot: its place in the schema, counted from 0."""
 
@@ -82,15 +83,21 @@ class Table:
 
     def uint16(self, slot: i64) -> int:
         at = self.locate(slot, 2)
-        return read_u16_le(self.message, at) if at else 0
+        if not at:
+            return 0
+        return read_u16_le(self.message, at)
 
     def int32(self, slot: i64) -> int:
         at = self.locate(slot, 4)
-        return read_i32_le(self.message, at) if at else 0
+        if not at:
+            return 0
+        return read_i32_le(self.message, at)
 
     def int64(self, slot: i64) -> int:
         at = self.locate(slot, 8)
-        return read_i64_le(self.message, at) if at else 0
+        if not at:
+            return 0
+        return read_i64_le(self.message, at)
 
     def key(self, slot: i64) -> bytes | None:
         at = self.locate(slot, KEY_BYTES)
