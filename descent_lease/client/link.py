@@ -17,7 +17,7 @@ from descent_lease.client.outbox import Outbox
 from descent_lease.core import codes
 from descent_lease.tokens import check_room_id
 from descent_lease.wire.client_codec import Message, Snapshot, decode_message
-from descent_lease.wire.tables import BadMessage
+from descent_lease.wire.tables import SUBPROTOCOL, BadMessage
 
 _FATAL_CODES = {
     codes.CLOSE_TOO_LARGE,
@@ -32,6 +32,8 @@ _MAX_REDIRECTS = 3
 # The snapshot of a room at every limit.
 _MAX_MESSAGE_BYTES = 128 * 1024 * 1024
 _PING_SECONDS = 5
+# A room speaks every second, and a dead node's rooms are elsewhere after five.
+_SILENCE_SECONDS = 4
 _CLOSE_SECONDS = 2
 
 # At DEBUG, websockets logs the handshake's headers, the token among them.
@@ -97,7 +99,7 @@ class Link:
     async def _attend(self, url: str, listener: Listener) -> NoReturn:
         socket = self._socket = await connect(
             url,
-            subprotocols=[Subprotocol("descent-lease.v1")],
+            subprotocols=[Subprotocol(SUBPROTOCOL)],
             additional_headers={"Authorization": f"Bearer {token_text(self._token)}"},
             compression=None,
             proxy=None,
@@ -112,12 +114,16 @@ class Link:
         sender = asyncio.create_task(_send_all(outbox, socket))
         try:
             while True:
-                message = decode_message(await socket.recv(decode=False))
+                async with asyncio.timeout(_SILENCE_SECONDS if self._joined else None):
+                    message = decode_message(await socket.recv(decode=False))
                 if self._joined and message is not None:
                     listener.on_message(message)
                 elif isinstance(message, Snapshot):
                     self._joined = True
                     listener.on_joined(message, outbox)
+        except TimeoutError:
+            self.abort()
+            raise ConnectionClosed(None, None) from None
         finally:
             sender.cancel()
             outbox.drained.set()
