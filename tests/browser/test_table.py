@@ -96,7 +96,10 @@ def test_refusals_are_explained(game):
 
 
 def test_a_player_with_no_token_is_told_why_it_is_dark(game):
-    game.join(str(uuid4())).reads("You have no token yet, and you see only what your tokens see.")
+    seat = game.join(str(uuid4()))
+    seat.reads("You have no token yet, and you see only what your tokens see.")
+    seat.drag((1, 1), (2, 2))
+    seat.eventually(lambda: is_dark(seat, (5, 3)))
 
 
 def test_a_missing_or_bad_link_is_explained(game):

@@ -50,7 +50,7 @@ test("a token function is asked once more after 4401", async (t) => {
 
 test("a link that goes silent is replaced", async (t) => {
   const { server, sockets } = await join(t);
-  for (const milliseconds of [10_000, 10_000, 1000]) t.mock.timers.tick(milliseconds);
+  for (let second = 0; second < 6; second++) t.mock.timers.tick(1000);
   await settle();
   assert.deepEqual([server.readyState, sockets.length], [3, 2]);
 });

@@ -57,7 +57,7 @@ test("a drop before the grant is sent after it, clamped to the scene", async (t)
 
 test("heard ticks renew a lease, and passing time does not", async (t) => {
   const { server } = await midDrag(t);
-  t.mock.timers.tick(5000);
+  t.mock.timers.tick(3000);
   server.tick([], { ticks: 18 });
   assert.deepEqual(server.heard(), []);
   server.tick();

@@ -8,7 +8,9 @@ const FINAL_CODES = new Set([1009, 4400, 4403, 4404, 4426]);
 /** Nodes can point at each other for a moment while a room moves. */
 const MAX_REDIRECTS = 3;
 /** A room speaks every second, so this much silence means a dead link. */
-const SILENCE_MS = 10_000;
+const SILENT_SECONDS = 4;
+/** The first message can take longer: the room may be loading, or changing node. */
+const JOIN_SECONDS = 20;
 
 export interface Closure {
   code: number;
@@ -76,18 +78,16 @@ export class Connection {
 
   #listen(socket: WebSocket): void {
     this.#socket = socket;
-    let heard = false;
+    // Counted a second at a time, so that a page that was frozen reads its messages first.
+    let patience = JOIN_SECONDS;
     const watch = () => {
-      heard = false;
-      this.#timer = setTimeout(() => {
-        if (heard) watch();
-        else this.#lost({ code: 1006, reason: "the server went silent" });
-      }, SILENCE_MS);
+      if (patience-- > 0) this.#timer = setTimeout(watch, 1000);
+      else this.#lost({ code: 1006, reason: "the server went silent" });
     };
     watch();
     socket.binaryType = "arraybuffer";
     socket.onmessage = ({ data }: MessageEvent<ArrayBuffer>) => {
-      heard = true;
+      patience = SILENT_SECONDS;
       this.#failures = this.#redirects = 0;
       this.#tokenRefused = false;
       this.#options.onMessage(new Uint8Array(data));

@@ -9,7 +9,8 @@ const MEMORY_PIXELS = 1024;
 const MEMORY_BRIGHTNESS = 0.3;
 /** Light spills this far past a wall, so that the wall and its door badges show. */
 const SPILL = SQUARE / 4;
-const SPILL_BRIGHTNESS = 0.45;
+const MIN_SPILL_PIXELS = 3;
+const SPILL_BRIGHTNESS = 0.2;
 
 export interface Eye extends Point {
   range: number | null;
@@ -19,7 +20,7 @@ function light(context: Context, outline: Path2D): void {
   context.lineWidth = 2 * SPILL;
   context.lineJoin = "round";
   context.globalAlpha = SPILL_BRIGHTNESS;
-  context.stroke(outline);
+  if (context.getTransform().a * SPILL >= MIN_SPILL_PIXELS) context.stroke(outline);
   context.globalAlpha = 1;
   context.fill(outline);
 }
@@ -76,7 +77,7 @@ export class Fog {
     const { camera } = this;
     const context = this.#context;
     clear(context, camera);
-    context.globalCompositeOperation = "source-over";
+    context.save();
     context.fillStyle = COLOURS.night;
     context.fillRect(0, 0, camera.width, camera.height);
     const corner = camera.toScreen({ x: 0, y: 0 });
@@ -85,5 +86,6 @@ export class Fog {
     context.globalAlpha = MEMORY_BRIGHTNESS;
     context.drawImage(this.#memory.canvas, 0, 0, scene.width, scene.height);
     for (const outline of this.#outlines.values()) light(context, outline);
+    context.restore();
   }
 }

@@ -88,7 +88,9 @@ export class Ground {
   #drawWalls(walls: readonly Wall[], overPicture: boolean): void {
     const { camera } = this;
     const context = this.#context;
-    const width = Math.max(1, camera.squarePixels * (overPicture ? 0.06 : 0.13));
+    const scaled = camera.squarePixels * (overPicture ? 0.06 : 0.13);
+    // A line one pixel wide is painted many times faster, and far out is when all walls show.
+    const width = scaled < 1.5 ? 1 : scaled;
     const styles = walls.map(styleOf);
     for (const [name, { colour, weight, dash }] of Object.entries(WALL_STYLES)) {
       context.beginPath();
