@@ -1,5 +1,6 @@
 """`descent-lease demo`."""
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 import typer
@@ -14,10 +15,18 @@ if TYPE_CHECKING:
 ROOM = "demo"
 
 
-async def _open_the_doors(node: "Node") -> None:
-    from descent_lease.tokens import Role, mint_token, room_link
+async def _prepare(node: "Node") -> None:
+    """Make the room unless an earlier demo did, and print the links."""
+    from descent_lease.core import orders
+    from descent_lease.tokens import Role, mint_token, room_link, verify_token
 
     is_new = await node.create_room(ROOM, sample.GM, sample.dungeon())
+    if is_new:
+        host = await node.rooms.loaded(ROOM)
+        admin = verify_token(node.secret, mint_token(node.secret, role="admin"))
+        for name, viewer in sample.PLAYERS.items():
+            invite = partial(orders.invite_viewer, viewer=viewer, name=name, role="player")
+            await host.order(admin, partial(invite, actor=sample.GM))
     people: list[tuple[str, Role, str]] = [("GM", "gm", sample.GM)]
     people += [(name, "player", viewer) for name, viewer in sample.PLAYERS.items()]
     state = "is ready" if is_new else "is as you left it"
@@ -42,4 +51,4 @@ def command(
     from descent_lease.server.settings import Settings
 
     configure_logging(log_level)
-    serve(Settings(host, port, data, public_url=public_url), _open_the_doors)
+    serve(Settings(host, port, data, public_url=public_url), _prepare)

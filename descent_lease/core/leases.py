@@ -12,10 +12,10 @@ once and never comes back. Whether a transition is allowed is for the caller to 
 
 from typing import final
 
-from descent_lease.core.codes import EXPIRED, FINALISED, FORCED, HELD
+from descent_lease.core.codes import CLOSE_OVER_LIMIT, EXPIRED, FINALISED, FORCED, HELD
 from descent_lease.core.encoder import Encoder
 from descent_lease.core.feed import Feed
-from descent_lease.core.limits import LEASE_TICKS, NEVER_TICK
+from descent_lease.core.limits import LEASE_TICKS, MAX_WAITING_MESSAGES, NEVER_TICK
 from descent_lease.core.model import ACTIVE, IN_REVIEW, SAVING, Command, Entity, Lease, Row, Seat
 from descent_lease.core.tally import Tally
 
@@ -26,12 +26,23 @@ class LeaseTable:
         self.by_entity: dict[bytes, Lease] = {}
         # Messages that waited for a lease to finish saving. The room runs them next, in order.
         self.unblocked: list[tuple[Seat, Command | Row]] = []
+        self._waiting_by_viewer: dict[bytes, int] = {}
         self._encoder = encoder
         self._feed = feed
         self._tally = tally
 
     def all(self) -> list[Lease]:
         return list(self.by_entity.values())
+
+    def defer(self, lease: Lease, seat: Seat, message: Command | Row) -> None:
+        """Keep a message until the lease has finished saving."""
+        waiting = self._waiting_by_viewer.get(seat.key, 0)
+        if waiting >= MAX_WAITING_MESSAGES:
+            seat.close(CLOSE_OVER_LIMIT, "too many messages are waiting for moves to save")
+            return
+        self._waiting_by_viewer[seat.key] = waiting + 1
+        lease.waiters.add(seat)
+        lease.waiting.append((seat, message))
 
     # Answers
 
@@ -98,8 +109,7 @@ class LeaseTable:
         self._tell_revoked(lease, reason)
         if lease.release is not None:
             # Its turn never came, so it is answered like any Release that came too late.
-            lease.waiting.insert(0, (lease.seat, lease.release))
-            lease.seat.waiting_count += 1
+            self.unblocked.append((lease.seat, lease.release))
         self._remove(lease, True)
 
     def reject_move(self, lease: Lease, rejection: int) -> None:
@@ -141,6 +151,8 @@ class LeaseTable:
         self._unblock(lease)
 
     def _unblock(self, lease: Lease) -> None:
+        for seat, _ in lease.waiting:
+            self._waiting_by_viewer[seat.key] -= 1
         self.unblocked.extend(lease.waiting)
         lease.waiting.clear()
         lease.waiters.clear()

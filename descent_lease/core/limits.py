@@ -51,8 +51,10 @@ CHECKPOINT_EVENTS: Final = 1000
 
 # The largest selection that can be dragged at once.
 MAX_LEASES: Final = 256
-# Positions kept of one drag: over three minutes at one a tick. Later ones replace the last.
+# Positions kept of one drag, and raw units walked along the axes: three minutes at one position
+# and one square a tick. They bound the cost of checking it. Later positions replace the last.
 MAX_TRAIL_POINTS: Final = 4096
+MAX_TRAIL_LENGTH: Final = 4096 * SQUARE
 # Bytes in a message: five times a position update for a full selection.
 MAX_MESSAGE_BYTES: Final = 32 * 1024
 # WebSocket frames a second. A full selection needs about 300: renewals, and 20 updates.
@@ -61,8 +63,9 @@ MESSAGE_RATE: Final = 1000
 MESSAGE_BURST: Final = 4000
 # Frames read from one connection before the others get a turn.
 FRAMES_PER_TURN: Final = 8
-# Messages waiting behind moves that are being saved: several seconds of a full selection.
-MAX_WAITING_MESSAGES: Final = 16_384
+# One viewer's commands and rows waiting behind moves that are being saved: sixteen for each of
+# a full selection. Every save looks at those behind it, so this bounds that work too.
+MAX_WAITING_MESSAGES: Final = 4096
 # Bytes unsent before a client counts as not reading, on top of two snapshots of its room.
 MAX_UNSENT_BYTES: Final = 1024 * 1024
 # Bytes of kernel send buffer: without a cap, megabytes pile up there unseen.

@@ -10,7 +10,7 @@ from librt.vecs import append, vec
 from mypy_extensions import i64
 
 from descent_lease.core.ids import key_of
-from descent_lease.core.limits import LEASE_TICKS, MAX_TRAIL_POINTS
+from descent_lease.core.limits import LEASE_TICKS, MAX_TRAIL_LENGTH, MAX_TRAIL_POINTS
 from descent_lease.core.scene import EntitySpec
 
 # A lease is ACTIVE, or pinned: SAVING from Release until its turn in the order of writes is
@@ -39,7 +39,6 @@ class Seat:
         self.bit = 0  # zero before it joins and after it leaves
         self.gm = gm
         self.lease_count = 0
-        self.waiting_count = 0
         self.viewer = viewer
         self.key = key_of(viewer)
         self.name = name
@@ -94,6 +93,7 @@ class Lease:
         self.anchor_y: i64 = entity.y
         # x, y, x, y: the anchor, then each position published.
         self.trail = vec[i64]([entity.x, entity.y])
+        self._walked: i64 = 0
         # While SAVING: the Release still to be answered, and the messages behind it.
         self.release: Command | None = None
         self.waiting: list[tuple[Seat, Command | Row]] = []
@@ -101,10 +101,12 @@ class Lease:
 
     def extend_trail(self, x: i64, y: i64) -> None:
         length = len(self.trail)
-        if length > 2 * MAX_TRAIL_POINTS:
+        if length > 2 * MAX_TRAIL_POINTS or self._walked > MAX_TRAIL_LENGTH:
             self.trail[length - 2] = x
             self.trail[length - 1] = y
         else:
+            dx, dy = x - self.trail[length - 2], y - self.trail[length - 1]
+            self._walked += max(dx, -dx) + max(dy, -dy)
             self.trail = append(self.trail, x)
             self.trail = append(self.trail, y)
 

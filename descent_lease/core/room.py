@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from descent_lease.core import codes
 from descent_lease.core.events import Write
-from descent_lease.core.limits import MAX_LEASES, MAX_WAITING_MESSAGES, TICK_HZ
+from descent_lease.core.limits import MAX_LEASES, TICK_HZ
 from descent_lease.core.model import ACTIVE, SAVING, Command, Entity, Lease, Row, Seat, may_move
 from descent_lease.core.world import World
 from descent_lease.core.writes import Order, WriteQueue
@@ -48,8 +48,8 @@ class Room:
         if lease is None:
             return
         if lease.state != ACTIVE:
-            if _must_wait(lease, seat, True, False):
-                self._wait(lease, seat, row)
+            if seat in lease.waiters:  # so it may hold the entity again by then
+                self._leases.defer(lease, seat, row)
             return
         if lease.seat is not seat:
             return
@@ -85,21 +85,12 @@ class Room:
             if leases.unblocked:
                 messages, leases.unblocked = leases.unblocked, []
                 for seat, message in messages:
-                    seat.waiting_count -= 1
                     if isinstance(message, Command):
                         self._decide(seat, message)
                     else:
                         self.publish(seat, message)
             elif not self.writes.step():
                 return
-
-    def _wait(self, lease: Lease, seat: Seat, message: Command | Row) -> None:
-        if seat.waiting_count >= MAX_WAITING_MESSAGES:
-            seat.close(codes.CLOSE_OVER_LIMIT, "too many messages are waiting for moves to save")
-            return
-        seat.waiting_count += 1
-        lease.waiters.add(seat)
-        lease.waiting.append((seat, message))
 
     def _decide(self, seat: Seat, command: Command) -> None:
         entity = self.world.entities.get(command.entity)
@@ -108,7 +99,7 @@ class Room:
         is_seen = entity is not None and self.world.gate.audience(entity, seat.bit) != 0
         force = is_request and command.force and seat.gm
         if lease is not None and _must_wait(lease, seat, is_seen, force):
-            self._wait(lease, seat, command)
+            self._leases.defer(lease, seat, command)
         elif entity is None or not is_seen:
             self._leases.refuse(seat, command, codes.UNKNOWN_ENTITY)
         elif is_request:
