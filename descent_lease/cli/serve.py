@@ -29,13 +29,33 @@ def command(
     advertise_url: Annotated[
         str | None, option("advertise-url", "Where other nodes and redirected clients reach it.")
     ] = None,
+    internal_url: Annotated[
+        str | None, option("internal-url", "Where other nodes reach it, if not at that URL.")
+    ] = None,
     public_url: PublicUrl = None,
+    workers: Annotated[
+        int,
+        option(
+            "workers",
+            "Run this many nodes on PostgreSQL. They share the port, and each also takes one of"
+            " the ports after it.",
+            min=1,
+            max=256,
+        ),
+    ] = 1,
     log_level: LogLevel = "info",
 ) -> None:
     """Run a node."""
     from descent_lease.server.logs import configure_logging
-    from descent_lease.server.run import serve
     from descent_lease.server.settings import Settings
 
     configure_logging(log_level)
-    serve(Settings(host, port, data, store, node, advertise_url, public_url))
+    settings = Settings(host, port, data, store, node, advertise_url, public_url, internal_url)
+    if workers > 1:
+        from descent_lease.server.cluster.workers import supervise
+
+        supervise(settings, workers, log_level)
+    else:
+        from descent_lease.server.run import serve
+
+        serve(settings)

@@ -7,13 +7,16 @@ from descent_lease.server.metrics import Metrics, room_metrics
 from descent_lease.server.placement import Placement
 from descent_lease.server.reader import Reader
 from descent_lease.server.rooms import Rooms
-from descent_lease.server.settings import Settings
+from descent_lease.server.settings import Address, Settings
 from descent_lease.server.ticker import Ticker
+from descent_lease.store.cluster import Membership
 from descent_lease.store.store import Store
 
 
 class Node:
-    def __init__(self, settings: Settings, url: str, secret: str, store: Store) -> None:
+    def __init__(
+        self, settings: Settings, url: str, address: Address, secret: str, store: Store
+    ) -> None:
         self.settings = settings
         self.url = url  # where it listens
         self.secret = secret
@@ -22,8 +25,17 @@ class Node:
         self.metrics = Metrics()
         store.on_commit = self.metrics.commit.observe
         ticker, tally = Ticker(self.metrics.observe_phase), Tally()
-        self.rooms = Rooms(Placement(store), ticker, tally)
+        self.placement = self._place(Membership(store, *address))
+        self.rooms = Rooms(self.placement, ticker, tally)
         self.metrics.sources.append(lambda: room_metrics(self.rooms.hosts, ticker, tally))
+        self.metrics.sources.append(self.placement.metrics)
+
+    def _place(self, membership: Membership) -> Placement:
+        if not self.settings.store:
+            return Placement(self.store, membership)
+        from descent_lease.server.cluster.placement import ClusterPlacement
+
+        return ClusterPlacement(self.store, membership, self.secret)
 
     async def create_room(self, room_id: str, actor: str, scene: Scene) -> bool:
         """False if the room exists already."""

@@ -1,24 +1,178 @@
-"""Which node serves a room. Alone on its store, a node serves them all."""
+"""A node's claims: taken on a room's first use, renewed each second, and freed when it closes.
 
-from descent_lease.core.errors import Refused
+This is all that a node alone on SQLite needs. cluster/placement.py adds the other nodes.
+"""
+
+import asyncio
+import contextlib
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from time import monotonic
+
+import structlog
+from prometheus_client.core import CounterMetricFamily, Metric
+
+from descent_lease.core import codes
+from descent_lease.core.claims import HEARTBEAT_SECONDS, TTL_SECONDS, Claim
+from descent_lease.core.errors import Refused, Unavailable
+from descent_lease.server.host import RoomHost
+from descent_lease.store.cluster import Held, Holding, Membership, Node
 from descent_lease.store.store import Store, StoredRoom
+
+log = structlog.get_logger()
+
+RESTARTING = "the server is restarting: reconnect"
+# After a failed heartbeat: soon enough that a brief outage of the store costs no room.
+_RETRY_SECONDS = 0.25
 
 
 class Elsewhere(Refused):
     """Another node serves the room."""
 
-    def __init__(self, node_url: str) -> None:
-        super().__init__(f"the room is served by {node_url}")
-        self.node_url = node_url
+    def __init__(self, node: Node) -> None:
+        super().__init__(f"the room is served by {node.url}")
+        self.node = node
+
+
+class Stranded(Unavailable):
+    """No node can serve the room while its claim stands."""
+
+    def __init__(self, claim: Claim, why: str = "is not running") -> None:
+        held = "pinned to" if claim.state == "pinned" else "claimed by"
+        super().__init__(f"the room is {held} node {claim.owner!r}, which {why}")
+
+
+@dataclass(slots=True)
+class Tenure:
+    host: RoomHost
+    epoch: int
+    until: float  # by the monotonic clock; once past, it is never extended
+
+    def stands(self) -> bool:
+        return monotonic() < self.until
 
 
 class Placement:
-    def __init__(self, store: Store) -> None:
+    # How long a claim is trusted without a heartbeat. Alone, a stall gives no room away.
+    trust_seconds = math.inf
+
+    def __init__(self, store: Store, membership: Membership) -> None:
         self.store = store
+        self.membership = membership
+        self.draining = False
+        self.tenures: dict[str, Tenure] = {}
+        self._rooms_lost = 0
+        self._tasks: list[asyncio.Task[None]] = []
+        self._to_free: dict[str, int] = {}
+        self._freeing = asyncio.Lock()
 
-    async def take(self, room: str) -> StoredRoom:
-        """Raise the room's epoch and load it. Raises NotFound, Elsewhere, or Conflict: archived."""
-        return await self.store.open_room(room)
+    async def start(self) -> None:
+        # The lock on the data folder shows that every earlier process has ended.
+        await self.membership.succeed_all()
+        self._tasks.append(asyncio.create_task(self._keep_beating()))
 
-    async def give_up(self, room: str) -> None:
-        """The room's last write has ended, and it is no longer served here."""
+    def check_ready(self) -> None:
+        """Raise Unavailable unless this node may take rooms."""
+        if self.draining:
+            raise Unavailable(RESTARTING)
+
+    def check_answering(self) -> None:
+        """Raise Unavailable unless this node can take a room, or say where it is."""
+        self.check_ready()
+
+    async def take(self, host: RoomHost) -> StoredRoom:
+        """Claim the room and load it. Raises NotFound, Elsewhere, or Conflict if it is archived."""
+        if holding := await self._claim(host):
+            raise Stranded(holding.claim)
+        return await self._load(host)
+
+    async def give_up(self, host: RoomHost, *, free: bool) -> None:
+        """Stop renewing a closed room's claim, and with `free` do not leave it to lapse."""
+        tenure = self.tenures.get(host.id)
+        if tenure is None or tenure.host is not host:
+            return
+        del self.tenures[host.id]
+        if not free:
+            return
+        self._to_free[host.id] = tenure.epoch
+        # Rooms that close while one statement runs share the next.
+        async with self._freeing:
+            batch, self._to_free = self._to_free, {}
+            if batch:
+                with contextlib.suppress(Unavailable):
+                    await self.membership.release(batch)
+
+    def begin_drain(self) -> None:
+        self.draining = True
+
+    async def leave(self) -> None:
+        """Call once every room has closed."""
+        await self.store.finish_writes()
+        for task in self._tasks:
+            task.cancel()
+        try:
+            await self.membership.leave()
+        except Unavailable as error:
+            log.warning("claims not freed", lapse_seconds=TTL_SECONDS, cause=error.cause)
+
+    async def close(self) -> None:
+        """Call once no request is being answered."""
+
+    def metrics(self) -> Iterator[Metric]:
+        meaning = "Rooms closed because their claim was lost"
+        yield CounterMetricFamily("descent_lease_rooms_lost", meaning, self._rooms_lost)
+
+    async def _claim(self, host: RoomHost) -> Holding | None:
+        """Begin a tenure, or return who has the room."""
+        begun = monotonic()
+        taken = await self.membership.claim(host.id)
+        if isinstance(taken, Holding):
+            return taken
+        self.tenures[host.id] = Tenure(host, taken, begun + self.trust_seconds)
+        return None
+
+    async def _load(self, host: RoomHost) -> StoredRoom:
+        return await self.store.load(host.id, self.tenures[host.id].epoch)
+
+    async def _keep_beating(self) -> None:
+        failing = False
+        while True:
+            begun = monotonic()
+            try:
+                await self._beat()
+                await self._look_around()
+            except Exception as error:
+                if not failing:
+                    unforeseen = not isinstance(error, Unavailable)
+                    log.warning("heartbeat failed", cause=str(error), exc_info=unforeseen)
+                failing = True
+                await asyncio.sleep(_RETRY_SECONDS)
+            else:
+                if failing:
+                    log.info("heartbeat restored")
+                failing = False
+                await asyncio.sleep(begun + HEARTBEAT_SECONDS - monotonic())
+
+    async def _beat(self) -> None:
+        until = monotonic() + self.trust_seconds
+        tenures = dict(self.tenures)
+        lost = await self._renew({room: tenure.epoch for room, tenure in tenures.items()})
+        self._lose((tenures.pop(room) for room in lost), "the claim was freed or taken")
+        now = monotonic()
+        for tenure in tenures.values():
+            if now < tenure.until:
+                tenure.until = until
+
+    async def _renew(self, held: Held) -> set[str]:
+        return await self.membership.renew(held) if held else set()
+
+    async def _look_around(self) -> None:
+        await self.membership.sweep()
+
+    def _lose(self, tenures: Iterable[Tenure], cause: str) -> None:
+        for tenure in tenures:
+            if tenure.host.refusal is None:
+                self._rooms_lost += 1
+                log.warning("room given up", room=tenure.host.id, cause=cause)
+                tenure.host.close(codes.CLOSE_RESTARTING, "the room was given up: reconnect")

@@ -12,22 +12,17 @@ from descent_lease.core import codes
 from descent_lease.core.errors import Conflict, NotFound, Refused, Unavailable
 from descent_lease.core.tally import Tally
 from descent_lease.server.host import RoomHost
-from descent_lease.server.placement import Elsewhere, Placement
+from descent_lease.server.placement import RESTARTING, Elsewhere, Placement, Stranded
+from descent_lease.server.settings import socket_url
 from descent_lease.server.ticker import Ticker
 
 log = structlog.get_logger()
-
-RESTARTING = "the server is restarting: reconnect"
-
-
-def socket_url(node_url: str, room_id: str) -> str:
-    return f"ws{node_url.removeprefix('http').rstrip('/')}/rooms/{room_id}/ws"
 
 
 class Rooms:
     def __init__(self, placement: Placement, ticker: Ticker, tally: Tally) -> None:
         self.hosts: dict[str, RoomHost] = {}
-        self.draining = False
+        self._stopped = False
         self._placement = placement
         self._ticker = ticker
         self._tally = tally
@@ -38,9 +33,10 @@ class Rooms:
 
     def host(self, room_id: str) -> RoomHost:
         """The room's host, which may still be loading."""
-        if self.draining:
+        if self._stopped:
             raise Unavailable(RESTARTING)
         if room_id not in self.hosts:
+            self._placement.check_answering()
             host = RoomHost(room_id, self._placement.store, self._ticker, self._closed)
             self.hosts[room_id] = host
             self._spawn(self._load(host))
@@ -51,6 +47,8 @@ class Rooms:
         await host.loaded.wait()
         if host.refusal is not None:
             raise host.refusal.with_traceback(None)
+        if host.is_fenced:
+            raise Unavailable("the room was given up; the change was not made")
         return host
 
     @contextlib.asynccontextmanager
@@ -70,29 +68,40 @@ class Rooms:
             yield
 
     async def drain(self) -> None:
-        self.draining = True
+        """Finish the writes, close the rooms and free their claims."""
         self._sweeper.cancel()
+        self._placement.begin_drain()
+        await self._close_all()
+        await self._placement.leave()
+        # A node in a cluster has gone on redirecting until now.
+        self._stopped = True
+        await self._close_all()
+
+    async def _close_all(self) -> None:
         hosts = list(self.hosts.values())
         await asyncio.gather(*(host.drain(codes.CLOSE_RESTARTING, RESTARTING) for host in hosts))
-        while self._tasks:
-            await asyncio.wait(self._tasks)
+        await asyncio.gather(*self._tasks, return_exceptions=True)
 
     async def _load(self, host: RoomHost) -> None:
         async with self.turn(host.id):
             try:
                 try:
-                    stored = await self._placement.take(host.id)
+                    stored = await self._placement.take(host)
                 except Conflict:
                     stored = await self._placement.store.read_room(host.id)
                 if host.refusal is None:
                     host.start(stored, self._tally)
                     log.debug("room loaded", room=host.id, epoch=stored.epoch)
             except Elsewhere as refusal:
-                host.close(codes.CLOSE_ELSEWHERE, socket_url(refusal.node_url, host.id), refusal)
+                host.close(codes.CLOSE_ELSEWHERE, socket_url(refusal.node.url, host.id), refusal)
             except NotFound as refusal:
                 host.close(codes.CLOSE_NO_ROOM, "no such room", refusal)
-            except Refused as refusal:
+            except Stranded as refusal:
                 log.warning("room not loaded", room=host.id, cause=refusal.cause)
+                host.close(codes.CLOSE_RESTARTING, refusal.cause, refusal)
+            except Refused as refusal:
+                if not self._placement.draining:
+                    log.warning("room not loaded", room=host.id, cause=refusal.cause)
                 host.close(codes.CLOSE_RESTARTING, "the room could not load: reconnect", refusal)
             except Exception:
                 host.fault()
@@ -100,13 +109,12 @@ class Rooms:
     def _closed(self, host: RoomHost) -> None:
         if self.hosts.get(host.id) is host:
             del self.hosts[host.id]
-        if not isinstance(host.refusal, Elsewhere | NotFound):
-            self._spawn(self._give_up(host.id))
+        self._spawn(self._give_up(host))
 
-    async def _give_up(self, room_id: str) -> None:
-        async with self.turn(room_id):
-            if room_id not in self.hosts:
-                await self._placement.give_up(room_id)
+    async def _give_up(self, host: RoomHost) -> None:
+        async with self.turn(host.id):
+            writing = hasattr(host, "room") and not host.room.writes.is_idle()
+            await self._placement.give_up(host, free=not writing and host.id not in self.hosts)
 
     async def _unload_idle_rooms(self) -> None:
         while True:

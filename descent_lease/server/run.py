@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import gc
 import importlib.machinery
+import os
 import socket
 import sys
 import warnings
@@ -17,20 +18,20 @@ import uvicorn
 from uvicorn.loops.auto import auto_loop_factory
 
 from descent_lease.core import sight
-from descent_lease.core.errors import Conflict, Unavailable
+from descent_lease.core.errors import Conflict
 from descent_lease.server.api.app import create_app
 from descent_lease.server.handshake import Handshake
 from descent_lease.server.http_guard import GuardedHttp
+from descent_lease.server.listen import BACKLOG, listen
 from descent_lease.server.node import Node
-from descent_lease.server.settings import Settings
+from descent_lease.server.settings import Settings, address_of, http_url
+from descent_lease.store.sqlite import SERVE_LOCK
 from descent_lease.store.store import Store
 from descent_lease.tokens import load_secret
 
 log = structlog.get_logger()
 
 COMPILED = sight.__file__.endswith(tuple(importlib.machinery.EXTENSION_SUFFIXES))
-# Enough for every client of a full node to reconnect at once.
-_BACKLOG = 8192
 
 OnReady = Callable[[Node], Awaitable[None]]
 
@@ -45,7 +46,7 @@ class _Server(uvicorn.Server):
             log_config=None,
             access_log=False,
             server_header=False,
-            backlog=_BACKLOG,
+            backlog=BACKLOG,
             timeout_graceful_shutdown=2,
         )
         super().__init__(config)
@@ -53,18 +54,24 @@ class _Server(uvicorn.Server):
         self._on_ready = on_ready
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await self._node.placement.start()
         if self._on_ready is not None:
             await self._on_ready(self._node)
         await super().startup(sockets)
         # What start-up made lives for good, and the collector need not keep looking at it.
         gc.collect()
         gc.freeze()
-        log.info("serving", url=self._node.url, compiled=COMPILED)
+        node, member = self._node, self._node.placement.membership
+        in_cluster = (
+            {"advertise_url": member.url, "pid": os.getpid()} if node.settings.store else {}
+        )
+        log.info("serving", url=node.url, compiled=COMPILED, node=member.name, **in_cluster)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         log.info("stopping")
         await self._node.rooms.drain()
         await super().shutdown(sockets)
+        await self._node.placement.close()
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         # uvicorn's own would raise the signal again at the end, and a clean stop exits with 0.
@@ -73,52 +80,48 @@ class _Server(uvicorn.Server):
 
 def serve(settings: Settings, on_ready: OnReady | None = None) -> None:
     """Run until SIGINT or SIGTERM."""
+    with _data_folder_lock(settings), listen(settings.host, settings.port) as listener:
+        serve_on([listener], settings, on_ready)
+
+
+def serve_on(
+    listeners: list[socket.socket], settings: Settings, on_ready: OnReady | None = None
+) -> None:
+    """The first listener is the one for people, and the last one is this node's alone."""
+    url = http_url(settings.host, listeners[0].getsockname()[1])
+    address = address_of(settings, listeners[-1].getsockname()[1])
     secret = load_secret(settings.data)
     if len(secret.encode()) < 32:
         log.warning("the secret is under 32 bytes, so a token's holder could guess it")
     warnings.simplefilter("ignore", jwt.warnings.InsecureKeyLengthWarning)
-    with _data_folder_lock(settings), _listen(settings) as listener:
-        _tune_process()
-        with asyncio.Runner(loop_factory=auto_loop_factory()) as runner:
-            runner.run(_serve(settings, secret, listener, on_ready))
+
+    async def run() -> None:
+        store = Store(settings.store, settings.data)
+        try:
+            await _Server(Node(settings, url, address, secret, store), on_ready).serve(listeners)
+        finally:
+            await store.close()
+
+    _tune_process()
+    with asyncio.Runner(loop_factory=auto_loop_factory()) as runner:
+        runner.run(run())
     log.info("stopped")
-
-
-async def _serve(
-    settings: Settings, secret: str, listener: socket.socket, on_ready: OnReady | None
-) -> None:
-    host = f"[{settings.host}]" if ":" in settings.host else settings.host
-    url = f"http://{host}:{listener.getsockname()[1]}"
-    store = Store(settings.store, settings.data)
-    try:
-        await _Server(Node(settings, url, secret, store), on_ready).serve([listener])
-    finally:
-        await store.close()
 
 
 @contextlib.contextmanager
 def _data_folder_lock(settings: Settings) -> Iterator[None]:
     """SQLite serves one node. The system drops the lock however the process ends."""
     with contextlib.ExitStack() as held:
-        if settings.store is None:
+        if not settings.store:
             try:
                 settings.data.mkdir(mode=0o700, parents=True, exist_ok=True)
-                held.enter_context(filelock.FileLock(settings.data / "serve.lock", timeout=0))
+                held.enter_context(filelock.FileLock(settings.data / SERVE_LOCK, timeout=0))
             except filelock.Timeout:
                 raise Conflict(
                     f"another server is already using {settings.data}: stop it, choose another"
                     " --data folder, or give every node one PostgreSQL --store"
                 ) from None
         yield
-
-
-def _listen(settings: Settings) -> socket.socket:
-    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
-    try:
-        return socket.create_server((settings.host, settings.port), family=family, backlog=_BACKLOG)
-    except OSError as error:
-        place = f"{settings.host} port {settings.port}"
-        raise Unavailable(f"cannot listen on {place}: {error.strerror}") from None
 
 
 def _tune_process() -> None:

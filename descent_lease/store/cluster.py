@@ -1,21 +1,24 @@
 """What one running node does in the ledger. Every time here is the database's."""
 
 import asyncio
+import math
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 from uuid import uuid4
 
 import sqlalchemy as sa
 
 from descent_lease.core import claims as rules
 from descent_lease.core.claims import Claim
-from descent_lease.core.errors import Conflict
+from descent_lease.core.errors import Conflict, NotFound
 from descent_lease.store import rooms as room_rows
+from descent_lease.store.database import Work
 from descent_lease.store.ledger import Ledger, Swept, attempts, swap
-from descent_lease.store.rooms import StoredRoom
-from descent_lease.store.schema import claims, nodes, rooms, to_json, upsert
+from descent_lease.store.schema import ARCHIVED, claims, nodes, rooms, to_json, upsert
 from descent_lease.store.store import Store
+
+T = TypeVar("T")
 
 # How long a dead node's row is kept.
 FORGET_SECONDS = 600
@@ -27,152 +30,217 @@ class Node(NamedTuple):
     incarnation: str
     name: str
     url: str
+    internal_url: str
+    secret_check: str
     load: float
     draining: bool
     seen_at: float
+    silence: float  # seconds since then, when it was read
 
 
-class Elsewhere(NamedTuple):
-    """Another node has the room. `node` is None if no running process answers to the claim."""
+class Holding(NamedTuple):
+    """A live claim. `node` is None if no running process answers to it."""
 
     claim: Claim
     node: Node | None
+    seconds_left: float
 
 
 class Membership:
-    """One process's place among the nodes. Send a heartbeat before claiming any room."""
+    """One process's place in the ledger. Among other nodes, send a heartbeat before a claim."""
 
     def __init__(
         self,
         store: Store,
         name: str,
         url: str,
+        internal_url: str,
         ttl: float = rules.TTL_SECONDS,
         grace: float = rules.GRACE_SECONDS,
     ) -> None:
         self.name = name
         self.url = url
+        self.internal_url = internal_url
         self.incarnation = uuid4().hex
-        self.ttl = ttl
+        self.secret_check = ""
+        self._ttl = ttl
         self._grace = grace
         self._store = store
         self._database = store.database
         self._ledger = Ledger(store.database)
-        self._mine = claims.c.incarnation == self.incarnation
-        # A heartbeat must not queue behind a crowd of rooms that are being opened.
+        # A heartbeat must not queue behind a crowd of rooms that are being opened. Releases
+        # share its thread, as two statements over many of the same rows could deadlock.
         self._pulse = None if store.database.one_writer else ThreadPoolExecutor(1, "store-pulse")
+        self._prepare(self._database.clock)
 
-    async def claim_and_open(self, room: str) -> StoredRoom | Elsewhere:
-        """Take the claim and raise the epoch in one transaction, then read the room.
+    def _prepare(self, now: sa.ColumnElement[float]) -> None:
+        """Building a statement costs more than running it, so the frequent ones are kept."""
+        given = self._database.json_pairs(sa.bindparam("held", type_=sa.Text))
+        pairs = given.table_valued("key", "value")
+        unchanged = sa.select(rooms.c.id).join_from(pairs, rooms, rooms.c.id == pairs.c.key)
+        unchanged = unchanged.where(rooms.c.epoch == sa.cast(pairs.c.value, sa.BigInteger))
+        # This process's claims on the rooms that are still at the epochs given.
+        self._still = (claims.c.incarnation == self.incarnation) & claims.c.room.in_(unchanged)
+        # rules.decide for each room at once. A lapsed claim that nobody took is granted again.
+        pinned = claims.c.state == "pinned"
+        renewal = claims.update().values(
+            state=sa.case((pinned, "pinned"), else_="active"),
+            lease_expires_at=sa.case((pinned, None), else_=now + self._ttl),
+        )
+        self._renewal = renewal.where(self._still).returning(claims.c.room)
+        running = nodes.c.seen_at > now - self._ttl
+        node = (*nodes.c, now - nodes.c.seen_at)
+        self._roster = sa.select(*node).where(running).order_by(nodes.c.name, nodes.c.incarnation)
+        self._whereabouts = (
+            sa.select(rooms.c.state, now, *claims.c, *node)
+            .outerjoin_from(rooms, claims, claims.c.room == rooms.c.id)
+            .outerjoin(nodes, running & (nodes.c.name == claims.c.owner))
+            .where(rooms.c.id == sa.bindparam("id"), room_rows.EXISTS)
+            # The process that the claim names, or else one that could take it up by name.
+            .order_by(sa.case((nodes.c.incarnation == claims.c.incarnation, 0), else_=1))
+            .order_by(nodes.c.incarnation)
+        )
+        self._forgotten = nodes.c.seen_at < now - FORGET_SECONDS
+        # In a subquery the clock is read once, and not for each row.
+        lapsed = claims.c.lease_expires_at <= sa.select(now).scalar_subquery()
+        self._untidy = sa.select(sa.exists().where(lapsed) | sa.exists().where(self._forgotten))
 
-        Raises NotFound, or Conflict if it is archived, and then claims nothing.
+    async def locate(self, room: str) -> Holding | None:
+        """Who has a live claim on the room, which may be this process. Changes nothing.
+
+        Like `claim` and `assign`, it raises NotFound, or Conflict if the room is archived.
         """
-        taken = await self._store.run_change(self._claim, room)
-        return taken if isinstance(taken, Elsewhere) else await self._store.load(room, taken)
-
-    async def locate(self, room: str) -> Elsewhere | None:
-        """Who has a live claim on the room, which may be this process. Changes nothing."""
         return await self._store.run_read(self._locate, room)
 
-    async def heartbeat(self, held: Held, *, load: float = 0, draining: bool = False) -> set[str]:
-        """Renew this node and its claims on `held`. Return the rooms that are no longer its own.
+    async def claim(self, room: str) -> int | Holding:
+        """Take the claim and raise the epoch in one transaction, and return the epoch."""
+        return await self._store.run_change(self._until_settled, self._try_claim, room)
+
+    async def assign(self, room: str, node: Node) -> Holding:
+        """Claim the room for another node unless it is held, and return whose it then is."""
+        return await self._store.run_change(self._until_settled, self._try_assign, room, node)
+
+    async def renew(self, held: Held) -> set[str]:
+        """Renew the claims on `held`, and return the rooms that are no longer this process's.
 
         A room is lost when its claim is gone or someone else's, or its epoch has moved on.
         """
-        held = dict(held)
-        kept: set[str] = await self._store.run_change(
-            self._database.write, self._beat, held, load, draining, threads=self._pulse
-        )
-        return held.keys() - kept
+        return await self._on_pulse(self._renew, dict(held))
+
+    async def heartbeat(self, held: Held, *, load: float = 0, draining: bool = False) -> set[str]:
+        """`renew`, and tell the other nodes that this one is running."""
+        return await self._on_pulse(self._beat, dict(held), load, draining)
 
     async def sweep(self) -> Swept:
+        if not await self._store.run_read(lambda connection: connection.scalar(self._untidy)):
+            return Swept([], [])
         return await self._store.run_change(self._sweep)
 
     async def release(self, held: Held) -> None:
         """Free these claims, once the rooms' last writes are on disk. Pins stay."""
-        await self._store.run_change(self._database.write, self._release, dict(held))
+        await self._on_pulse(_release, self._still, {"held": to_json(held)})
+
+    async def succeed(self, node: Node) -> None:
+        """Free the claims of a process that is known to have ended."""
+        await self._on_pulse(_remove, node.incarnation)
+
+    async def succeed_all(self) -> None:
+        """Free the claims of every process, when none can be running."""
+        in_use = claims.c.incarnation.is_not(None)
+        if await self._store.run_read(lambda c: c.scalar(sa.select(sa.exists().where(in_use)))):
+            await self._on_pulse(_release, in_use, {})
 
     async def leave(self) -> None:
-        """Free every claim and withdraw from the list of nodes. Call nothing afterwards."""
-        if self._pulse is not None:
-            await asyncio.to_thread(self._pulse.shutdown)
-        await self._store.run_change(self._database.write, self._leave)
+        """Free every claim and withdraw from the list of nodes. Renew nothing afterwards."""
+        try:
+            await self._on_pulse(_remove, self.incarnation)
+        finally:
+            if self._pulse is not None:
+                await asyncio.to_thread(self._pulse.shutdown)
 
     async def nodes(self) -> list[Node]:
         """The nodes heard from within the ttl, by name."""
-        return await self._store.run_read(self._running, sa.true())
+        return await self._store.run_read(lambda c: [Node(*row) for row in c.execute(self._roster)])
 
-    def _claim(self, room: str) -> int | Elsewhere:
-        for _ in attempts():
-            if (taken := self._database.write(self._try_claim, room)) is not None:
-                break
-        assert taken is not None
-        return taken
+    async def _on_pulse(self, work: Work[..., T], *args: Any) -> T:
+        return await self._store.run_change(
+            lambda: self._database.write(work, *args), threads=self._pulse
+        )
 
-    def _try_claim(self, connection: sa.Connection, room: str) -> int | Elsewhere | None:
-        old, solved, now = self._ledger.entry(connection, room)
-        holder = None if old is None else self._holder(connection, old)
+    def _until_settled(self, attempt: Work[..., T | None], *args: Any) -> T:
+        outcomes = (self._database.write(attempt, *args) for _ in attempts())
+        return next(outcome for outcome in outcomes if outcome is not None)
+
+    def _try_claim(self, connection: sa.Connection, room: str) -> int | Holding | None:
+        """Like `_try_assign`, it returns None after losing a race."""
+        old, holder, now = self._entry(connection, room)
         decision = rules.for_process(
-            rules.decide(old, room=room, owner=self.name, solved=solved, now=now, ttl=self.ttl),
+            rules.decide(old, room=room, owner=self.name, solved=False, now=now, ttl=self._ttl),
             self.incarnation,
             holder_running=bool(old and holder and holder.incarnation == old.incarnation),
         )
-        if decision.reason == "solved":
-            raise Conflict(f"room {room} is archived")
-        if old is not None and decision.reason == "held":
-            return Elsewhere(old, holder)
+        if old is not None and decision.verdict == "rejected":
+            return _holding(old, holder, now)
         return room_rows.take(connection, room) if swap(connection, old, decision.claim) else None
 
-    def _locate(self, connection: sa.Connection, room: str) -> Elsewhere | None:
-        claim, _, now = self._ledger.entry(connection, room)
-        if claim is None or not rules.is_live(claim, now):
+    def _try_assign(self, connection: sa.Connection, room: str, node: Node) -> Holding | None:
+        old, holder, now = self._entry(connection, room)
+        if old is not None and rules.is_live(old, now):
+            return _holding(old, holder, now)
+        new = rules.decide(old, room=room, owner=node.name, solved=False, now=now, ttl=self._ttl)
+        assert new.claim is not None
+        claim = new.claim._replace(incarnation=node.incarnation)
+        if not swap(connection, old, claim):
             return None
-        return Elsewhere(claim, self._holder(connection, claim))
+        room_rows.raise_epoch(connection, room)
+        return _holding(claim, node, now)
 
-    def _holder(self, connection: sa.Connection, claim: Claim) -> Node | None:
-        """The process that the claim names, or else one that could take it up by name."""
-        namesakes = self._running(connection, nodes.c.name == claim.owner)
-        return min(namesakes, key=lambda node: node.incarnation != claim.incarnation, default=None)
+    def _locate(self, connection: sa.Connection, room: str) -> Holding | None:
+        claim, holder, now = self._entry(connection, room)
+        return _holding(claim, holder, now) if claim and rules.is_live(claim, now) else None
 
-    def _running(self, connection: sa.Connection, which: sa.ColumnElement[bool]) -> list[Node]:
-        query = sa.select(nodes).where(which, nodes.c.seen_at > self._database.clock - self.ttl)
-        found = [Node(*row) for row in connection.execute(query)]
-        return sorted(found, key=lambda node: (node.name, node.incarnation))
+    def _entry(
+        self, connection: sa.Connection, room: str
+    ) -> tuple[Claim | None, Node | None, float]:
+        row = connection.execute(self._whereabouts, {"id": room}).first()
+        if row is None:
+            raise NotFound(f"no such room: {room}")
+        state, now, *rest = row
+        if state == ARCHIVED:
+            raise Conflict(f"room {room} is archived")
+        claim, node = Claim(*rest[: len(claims.c)]), Node(*rest[len(claims.c) :])
+        return claim if claim.room else None, node if node.incarnation else None, round(now, 6)
 
     def _beat(self, connection: sa.Connection, held: Held, load: float, draining: bool) -> set[str]:
-        now = self._database.clock
-        news = {"load": load, "draining": draining, "seen_at": now}
+        news = {"load": load, "draining": draining, "seen_at": self._database.clock}
         connection.execute(
             upsert(connection, nodes)
-            .values(incarnation=self.incarnation, name=self.name, url=self.url, **news)
+            .values(incarnation=self.incarnation, name=self.name, secret_check=self.secret_check)
+            .values(url=self.url, internal_url=self.internal_url, **news)
             .on_conflict_do_update(index_elements=["incarnation"], set_=news)
         )
-        # rules.decide for each room at once. A lapsed claim that nobody took is granted again.
-        pinned = claims.c.state == "pinned"
-        renew = claims.update().values(
-            state=sa.case((pinned, "pinned"), else_="active"),
-            lease_expires_at=sa.case((pinned, None), else_=now + self.ttl),
-        )
-        return set(connection.scalars(renew.where(self._still(held)).returning(claims.c.room)))
+        return self._renew(connection, held) if held else set()
 
-    def _still(self, held: Held) -> sa.ColumnElement[bool]:
-        """This process's claims on the rooms that are still at these epochs."""
-        given = self._database.json_pairs(to_json(held)).table_valued("key", "value")
-        unchanged = sa.select(rooms.c.id).join_from(given, rooms, rooms.c.id == given.c.key)
-        unchanged = unchanged.where(rooms.c.epoch == sa.cast(given.c.value, sa.BigInteger))
-        return self._mine & claims.c.room.in_(unchanged)
+    def _renew(self, connection: sa.Connection, held: Held) -> set[str]:
+        return held.keys() - connection.scalars(self._renewal, {"held": to_json(held)}).all()
 
     def _sweep(self) -> Swept:
-        dead = nodes.c.seen_at < self._database.clock - FORGET_SECONDS
-        if self._database.read(lambda c: c.scalar(sa.select(sa.exists().where(dead)))):
-            self._database.write(lambda c: c.execute(nodes.delete().where(dead)))
+        self._database.write(lambda c: c.execute(nodes.delete().where(self._forgotten)))
         return self._ledger.sweep(self._grace)
 
-    def _release(self, connection: sa.Connection, held: Held | None) -> None:
-        which = self._mine if held is None else self._still(held)
-        connection.execute(claims.delete().where(which, claims.c.state != "pinned"))
-        connection.execute(claims.update().where(which).values(incarnation=None))
 
-    def _leave(self, connection: sa.Connection) -> None:
-        connection.execute(nodes.delete().where(nodes.c.incarnation == self.incarnation))
-        self._release(connection, None)
+def _holding(claim: Claim, node: Node | None, now: float) -> Holding:
+    until = math.inf if claim.lease_expires_at is None else claim.lease_expires_at
+    return Holding(claim, node, until - now)
+
+
+def _release(
+    connection: sa.Connection, which: sa.ColumnElement[bool], values: dict[str, str]
+) -> None:
+    connection.execute(claims.delete().where(which, claims.c.state != "pinned"), values)
+    connection.execute(claims.update().where(which).values(incarnation=None), values)
+
+
+def _remove(connection: sa.Connection, incarnation: str) -> None:
+    connection.execute(nodes.delete().where(nodes.c.incarnation == incarnation))
+    _release(connection, claims.c.incarnation == incarnation, {})

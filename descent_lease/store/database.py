@@ -72,7 +72,7 @@ class Database(ABC):
         """Housekeeping, between write transactions."""
 
     @abstractmethod
-    def json_pairs(self, text: str) -> sa.Function[Any]:
+    def json_pairs(self, text: sa.BindParameter[str]) -> sa.Function[Any]:
         """A JSON object as rows of `key` and `value`: any number of them in one parameter."""
 
     @abstractmethod

@@ -114,8 +114,8 @@ class PostgreSQL(Database):
     def tidy(self) -> None:
         """The server looks after itself."""
 
-    def json_pairs(self, text: str) -> sa.Function[Any]:
-        return sa.func.json_each_text(sa.cast(sa.literal(text), sa.JSON))
+    def json_pairs(self, text: sa.BindParameter[str]) -> sa.Function[Any]:
+        return sa.func.json_each_text(sa.cast(text, sa.JSON))
 
     def lock_schema(self, connection: sa.Connection) -> None:
         connection.execute(sa.select(sa.func.pg_advisory_xact_lock(SCHEMA_LOCK)))

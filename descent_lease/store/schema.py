@@ -131,6 +131,8 @@ nodes = sa.Table(
     _key("incarnation"),
     _column("name", UserText),
     _column("url", UserText),
+    _column("internal_url", UserText),
+    _column("secret_check", sa.Text),
     _column("load", sa.Double),
     _column("draining", sa.Boolean),
     _column("seen_at", Seconds),

@@ -74,7 +74,7 @@ class SQLite(Database):
     def in_doubt(self, error: BaseException) -> bool:
         return getattr(driver_cause(error), "sqlite_errorcode", None) not in NOT_WRITTEN
 
-    def json_pairs(self, text: str) -> sa.Function[Any]:
+    def json_pairs(self, text: sa.BindParameter[str]) -> sa.Function[Any]:
         return sa.func.json_each(text)
 
     def lock_schema(self, connection: sa.Connection) -> None:

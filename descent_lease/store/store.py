@@ -49,10 +49,13 @@ class Store:
         self._packing: set[asyncio.Task[None]] = set()
         self._closed = False
 
-    async def close(self) -> None:
-        """Finish the queued writes, and those that their callbacks queue, then disconnect."""
+    async def finish_writes(self) -> None:
+        """Wait for the queued writes, and for those that their callbacks queue."""
         while self._packing or not self._commits.idle:  # noqa: ASYNC110
             await asyncio.sleep(0.005)
+
+    async def close(self) -> None:
+        await self.finish_writes()
         self._closed = True
         for threads in (self._readers, self._changers, self._writer):
             await asyncio.to_thread(threads.shutdown)
@@ -163,7 +166,7 @@ class Store:
         await self._change(pictures.abandon_if_unused, room, digest)
         await self._erase_abandoned_pictures()
 
-    # For store/cluster.py
+    # For a node's claims
 
     async def load(self, room: str, epoch: int) -> StoredRoom:
         """Read a room whose epoch the caller has just raised to `epoch`."""

@@ -7,6 +7,7 @@ from starlette.requests import ClientDisconnect
 
 from descent_lease.core import errors
 from descent_lease.server.api.access import json_response
+from descent_lease.server.placement import Elsewhere
 
 _STATUSES: dict[type[errors.Refused], int] = {
     errors.Unauthenticated: 401,
@@ -33,6 +34,15 @@ def handle_failures(app: FastAPI) -> None:
     async def refused(request: Request, error: errors.Refused) -> Response:
         status = next((s for kind, s in _STATUSES.items() if isinstance(error, kind)), 503)
         return failure(status, error.cause, error.field)
+
+    @app.exception_handler(Elsewhere)
+    async def elsewhere(request: Request, error: Elsewhere) -> Response:
+        from descent_lease.server.cluster.forward import forward
+
+        try:
+            return await forward(request, error.node)
+        except errors.Refused as refusal:
+            return await refused(request, refusal)
 
     @app.exception_handler(RequestValidationError)
     async def bad_parameter(request: Request, error: RequestValidationError) -> Response:

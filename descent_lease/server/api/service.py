@@ -17,8 +17,14 @@ _PING_SECONDS = 2
 
 
 @open_router.get("/healthz", response_model=models.Status)
-async def is_alive() -> Response:
-    return json_response({"status": "ok"})
+async def is_alive(request: Request) -> Response:
+    placement = node_of(request).placement
+    response = json_response({"status": "ok"})
+    # Other nodes check these before they send anyone here.
+    response.headers["Descent-Node"] = placement.membership.incarnation
+    if placement.draining:
+        response.headers["Descent-Draining"] = "1"
+    return response
 
 
 @open_router.get(
@@ -27,8 +33,7 @@ async def is_alive() -> Response:
 async def is_ready(request: Request) -> Response:
     """Whether this node can serve rooms: it is not stopping, and its store answers."""
     node = node_of(request)
-    if node.rooms.draining:
-        raise Unavailable("the server is stopping")
+    node.placement.check_ready()
     try:
         await asyncio.wait_for(node.store.ping(), _PING_SECONDS)
     except (TimeoutError, Unavailable):

@@ -69,5 +69,6 @@ def upgrade() -> None:
     op.create_table(
         "nodes",
         _key("incarnation"),
-        *_required(name=text, url=text, load=real, draining=flag, seen_at=real),
+        *_required(name=text, url=text, internal_url=text, secret_check=text),
+        *_required(load=real, draining=flag, seen_at=real),
     )
