@@ -18,6 +18,7 @@ from descent_lease.server.api.shares import counted
 from descent_lease.server.documents import dump
 from descent_lease.server.host import RoomHost
 from descent_lease.server.node import Node
+from descent_lease.server.placement import Stranded
 from descent_lease.tokens import Identity, Role, check_room_id, verify_token
 
 _RANKS = {"player": 0, "gm": 1, "admin": 2}
@@ -132,6 +133,10 @@ def _calls(role: Role, may_create: bool = False) -> Any:
                     raise
                 if identity.role != "admin":
                     raise Forbidden("no such room, and only an admin can create one") from None
+            except Stranded:
+                # Archiving and deleting fence off any holder, and need no loaded room.
+                if role != "admin":
+                    raise
             yield call
         finally:
             call.leave()

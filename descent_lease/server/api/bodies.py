@@ -13,7 +13,7 @@ from descent_lease.core.errors import Invalid, TooLarge, Unavailable
 from descent_lease.maps.document import Model, read_json, validate
 
 
-async def _chunks(request: Request, limit: int) -> AsyncIterator[bytes]:
+async def read_chunks(request: Request, limit: int) -> AsyncIterator[bytes]:
     too_large = TooLarge(f"the body is over the limit of {limit:,} bytes")
     if int(request.headers.get("content-length", 0)) > limit:
         raise too_large
@@ -34,7 +34,7 @@ async def _chunks(request: Request, limit: int) -> AsyncIterator[bytes]:
 
 async def read_model(request: Request, model: type[Model]) -> Model:
     """No body reads as an empty object."""
-    content = b"".join([chunk async for chunk in _chunks(request, limits.MAX_SMALL_BODY_BYTES)])
+    content = b"".join([chunk async for chunk in read_chunks(request, limits.MAX_SMALL_BODY_BYTES)])
     return validate(model, read_json(content) if content else {})
 
 
@@ -46,7 +46,7 @@ async def spooled(request: Request, limit: int) -> AsyncIterator[tuple[Path, int
             folder = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="descent-lease-"))
             path = Path(folder, "body")
             with await asyncio.to_thread(path.open, "wb") as file:
-                async for chunk in _chunks(request, limit):
+                async for chunk in read_chunks(request, limit):
                     await asyncio.to_thread(file.write, chunk)
                 size = file.tell()
         except OSError as error:

@@ -12,7 +12,7 @@ from starlette.types import Receive, Scope, Send
 from descent_lease.core import limits
 from descent_lease.core.errors import Unavailable
 from descent_lease.server.api.access import node_of
-from descent_lease.server.api.bodies import _chunks
+from descent_lease.server.api.bodies import read_chunks
 from descent_lease.server.cluster.peers import Peer
 from descent_lease.server.cluster.placement import ClusterPlacement
 from descent_lease.store.cluster import Node
@@ -75,7 +75,7 @@ def _unanswered(request: Request) -> str:
 
 async def _body(request: Request) -> AsyncIterator[bytes] | None:
     """The start is read now, so that a body which cannot be passed on is refused here."""
-    chunks = _chunks(request, limits.MAX_FILE_BYTES)
+    chunks = read_chunks(request, limits.MAX_FILE_BYTES)
     try:
         first = await anext(chunks, None)
     except RuntimeError:
