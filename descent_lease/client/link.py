@@ -34,6 +34,7 @@ _MAX_MESSAGE_BYTES = 128 * 1024 * 1024
 _PING_SECONDS = 5
 # A room speaks every second, and a dead node's rooms are elsewhere after five.
 _SILENCE_SECONDS = 4
+_OPEN_SECONDS = 10
 _CLOSE_SECONDS = 2
 
 # At DEBUG, websockets logs the handshake's headers, the token among them.
@@ -104,6 +105,8 @@ class Link:
             compression=None,
             proxy=None,
             ssl=(self._ssl or True) if url.startswith("wss:") else None,
+            # A node that was answering a moment ago and is now silent has frozen or gone.
+            open_timeout=_OPEN_SECONDS if url == self._home else _SILENCE_SECONDS,
             ping_interval=_PING_SECONDS,
             ping_timeout=2 * _PING_SECONDS,
             close_timeout=_CLOSE_SECONDS,
