@@ -11,7 +11,8 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 
 from descent_lease.core import codes
 from descent_lease.core.codes import RELEASE, RENEW, REQUEST
-from descent_lease.core.scene import EntitySpec, Scene
+from descent_lease.core.limits import MAX_TRAIL_POINTS, MAX_WAITING_MESSAGES
+from descent_lease.core.scene import EntitySpec, Scene, Wall
 from descent_lease.wire.client_codec import Response, Revoked
 from tests.support import dice
 from tests.support.bench_room import Link
@@ -212,3 +213,28 @@ def test_more_connections_than_a_machine_word_has_bits():
         game.wait(1)
         if game.referee.bench.write:
             game.referee.end_write()
+
+
+def test_a_viewers_connections_share_one_limit_of_waiting_messages(game):
+    first, second, gm = game.join(ANA), game.join(ANA), game.join(GM)
+    game.drop(first, CRATE, [(9, 9)])
+    bench = game.referee.bench  # the rulebook knows no such limit
+    for link in (first, second):
+        bench.command(link, REQUEST, CRATE, bytes(16))
+        bench.publish(link, [(CRATE, 7, 7)] * (MAX_WAITING_MESSAGES // 2))
+    bench.command(gm, REQUEST, CRATE, bytes(16), force=True)
+    closed = [link.close_code for link in (first, second, gm)]
+    assert closed == [None, codes.CLOSE_OVER_LIMIT, None]
+
+
+@pytest.mark.parametrize("dawdle", [[(0, 0), (1, 1)], [(0, 0), (2000, 4000)]])
+def test_a_trail_past_its_limits_does_not_pass_through_a_wall(dawdle):
+    crate = EntitySpec(CRATE, 512, 512, owners=(ANA,))
+    game = Game(Scene(4096, 4096, walls=(Wall(2048, 0, 2048, 4096),), entities={CRATE: crate}))
+    ana = game.join(ANA)
+    game.send(ana, REQUEST)
+    trail = [*dawdle * MAX_TRAIL_POINTS, (3000, 512), (3001, 512)]
+    for point in trail:
+        game.referee.bench.publish(ana, [(CRATE, *point)])
+    game.referee.rules.publish(ana, [(CRATE, *point) for point in trail])
+    assert game.send(ana, RELEASE).rejection == codes.BLOCKED

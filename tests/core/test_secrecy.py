@@ -50,6 +50,7 @@ class Stage:
 
     def rewall(self, scenes):
         self.bench.order("replace_walls", GM, self._scene(scenes).walls)
+        self.settle(True)  # it may change only the secret door, and so be a secret write
 
     def join(self, viewer):
         self.links.append(link := Link(viewer, viewer == GM))

@@ -222,7 +222,7 @@ class Rulebook:
         if any(earlier.link is ask.link for earlier in hold.waiting):
             return True
         overrides = ask.verb == codes.REQUEST and ask.force and ask.link.gm
-        if ask.verb is not None and not self.sees(ask.link, ask.entity):
+        if ask.verb is None or not self.sees(ask.link, ask.entity):
             return False
         return overrides or ask.link.viewer == hold.link.viewer
 
