@@ -10,7 +10,7 @@ from fastapi import Depends, Path, Request, Response
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from descent_lease.core import limits
-from descent_lease.core.errors import Conflict, Forbidden, NotFound
+from descent_lease.core.errors import Conflict, Forbidden, NotFound, Unavailable
 from descent_lease.core.scene import Json
 from descent_lease.core.world import World
 from descent_lease.core.writes import Draft
@@ -18,7 +18,6 @@ from descent_lease.server.api.shares import counted
 from descent_lease.server.documents import dump
 from descent_lease.server.host import RoomHost
 from descent_lease.server.node import Node
-from descent_lease.server.placement import Stranded
 from descent_lease.tokens import Identity, Role, check_room_id, verify_token
 
 _RANKS = {"player": 0, "gm": 1, "admin": 2}
@@ -133,8 +132,8 @@ def _calls(role: Role, may_create: bool = False) -> Any:
                     raise
                 if identity.role != "admin":
                     raise Forbidden("no such room, and only an admin can create one") from None
-            except Stranded:
-                # Archiving and deleting fence off any holder, and need no loaded room.
+            except Unavailable:
+                # Archiving and deleting fence off any holder, and suit a room that cannot load.
                 if role != "admin":
                     raise
             yield call

@@ -43,9 +43,10 @@ async def spooled(request: Request, limit: int) -> AsyncIterator[tuple[Path, int
     """Save the body to a scratch file for the length of the block; give its path and size."""
     with contextlib.ExitStack() as cleanup:
         try:
-            folder = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="descent-lease-"))
-            path = Path(folder, "body")
-            with await asyncio.to_thread(path.open, "wb") as file:
+            descriptor, name = tempfile.mkstemp(prefix="descent-lease-")
+            path = Path(name)
+            cleanup.callback(path.unlink, missing_ok=True)
+            with open(descriptor, "wb") as file:  # noqa: ASYNC230
                 async for chunk in read_chunks(request, limit):
                     await asyncio.to_thread(file.write, chunk)
                 size = file.tell()
