@@ -4,6 +4,7 @@ import asyncio
 import socket
 import sys
 from collections import OrderedDict
+from collections.abc import Callable
 from functools import cache, partial
 from typing import Any, cast
 
@@ -46,6 +47,29 @@ class _Lobby:
         self._waiting.pop(transport, None)
 
 
+class _Turns:
+    """Starts one request in each pass of the event loop, so that rooms never wait for a crowd."""
+
+    def __init__(self) -> None:
+        self._waiting: OrderedDict[asyncio.Transport, Callable[[], None]] = OrderedDict()
+        self._running = False
+
+    def enter(self, transport: asyncio.Transport, start: Callable[[], None]) -> None:
+        self._waiting[transport] = start
+        if not self._running:
+            self._start_next()
+
+    def leave(self, transport: asyncio.Transport) -> None:
+        self._waiting.pop(transport, None)
+
+    def _start_next(self) -> None:
+        self._running = bool(self._waiting)
+        if self._running:
+            asyncio.get_running_loop().call_soon(self._start_next)
+            self._waiting.popitem(last=False)[1]()
+
+
+_turns = _Turns()
 _strangers = _Lobby(limits.MAX_STRANGERS)
 _costly_strangers = _Lobby(limits.MAX_COSTLY_STRANGERS)
 
@@ -57,6 +81,7 @@ class GuardedHttp(HttpToolsProtocol):
     _stall: asyncio.TimerHandle | None = None
     _answering: RequestResponseCycle | None = None
     _vouched = False
+    _asked_without_token = False
     # Received since the head ended or the body last grew, so that trailers count too.
     _head_bytes = 0
 
@@ -67,6 +92,7 @@ class GuardedHttp(HttpToolsProtocol):
     def connection_lost(self, exc: Exception | None) -> None:
         self._cancel_deadline()
         self._leave_lobbies()
+        _turns.leave(self.transport)
         self.resume_writing()
         self._abandon_answer()
         super().connection_lost(exc)
@@ -156,8 +182,12 @@ class GuardedHttp(HttpToolsProtocol):
             raw = self.transport.get_extra_info("socket")
             raw.setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, limits.SOCKET_SEND_BYTES)
         self._answering = cycle
-        cycle.scope["state"]["vouch"] = self._vouch
-        super()._start_asgi_task(cycle, partial(self._answer, app))
+        start = partial(super()._start_asgi_task, cycle, partial(self._answer, app))
+        if self._asked_without_token:
+            _turns.enter(self.transport, start)
+        else:
+            start()
+        self._asked_without_token = True
 
     async def _answer(self, app: Any, scope: Any, receive: Any, send: Any) -> None:
         async def send_unless_gone(message: Any) -> None:
@@ -169,6 +199,7 @@ class GuardedHttp(HttpToolsProtocol):
                     raise
                 self._abandon_answer()
 
+        scope["state"]["vouch"] = self._vouch
         try:
             await app(scope, receive, send_unless_gone)
         finally:
@@ -217,7 +248,7 @@ class GuardedHttp(HttpToolsProtocol):
         _strangers.enter(self.transport)
 
     def _vouch(self) -> None:
-        self._vouched = True
+        self._vouched, self._asked_without_token = True, False
         self._leave_lobbies()
 
     def _leave_lobbies(self) -> None:

@@ -182,3 +182,12 @@ async def test_the_description_has_the_rule_for_room_ids_and_json_errors(table):
     assert re.match(room["schema"]["pattern"], table.room)
     assert not re.match(room["schema"]["pattern"], "Capital")
     assert list(paths["/metrics"]["get"]["responses"]["401"]["content"]) == ["application/json"]
+
+
+async def test_a_crowd_with_no_token_is_answered_in_full(raw):
+    asks = b"GET /readyz HTTP/1.1\r\n\r\n" * 3 + b"GET /healthz HTTP/1.0\r\n\r\n"
+    crowd = [await raw.open(asks) for _ in range(40)]
+    for peer in crowd[::2]:
+        peer.socket.close()
+    for peer in crowd[1::2]:
+        assert (await peer.rest()).count(b"200 OK") == 4
