@@ -6,7 +6,7 @@ This is all that a node alone on SQLite needs. cluster/placement.py adds the oth
 import asyncio
 import contextlib
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from dataclasses import dataclass
 from time import monotonic
 
@@ -53,6 +53,26 @@ class Tenure:
         return monotonic() < self.until
 
 
+async def each_second(name: str, work: Callable[[], Awaitable[None]]) -> None:
+    """Run until cancelled, logging only the start and the end of a run of failures."""
+    failing = False
+    while True:
+        begun = monotonic()
+        try:
+            await work()
+        except Exception as error:
+            if not failing:
+                unforeseen = not isinstance(error, Unavailable)
+                log.warning(f"{name} failed", cause=str(error), exc_info=unforeseen)
+            failing = True
+            await asyncio.sleep(_RETRY_SECONDS)
+        else:
+            if failing:
+                log.info(f"{name} restored")
+            failing = False
+            await asyncio.sleep(begun + HEARTBEAT_SECONDS - monotonic())
+
+
 class Placement:
     # How long a claim is trusted without a heartbeat. Alone, a stall gives no room away.
     trust_seconds = math.inf
@@ -70,7 +90,7 @@ class Placement:
     async def start(self) -> None:
         # The lock on the data folder shows that every earlier process has ended.
         await self.membership.succeed_all()
-        self._tasks.append(asyncio.create_task(self._keep_beating()))
+        self._tasks.append(asyncio.create_task(each_second("heartbeat", self._beat_and_sweep)))
 
     def check_ready(self) -> None:
         """Raise Unavailable unless this node may take rooms."""
@@ -135,24 +155,10 @@ class Placement:
     async def _load(self, host: RoomHost) -> StoredRoom:
         return await self.store.load(host.id, self.tenures[host.id].epoch)
 
-    async def _keep_beating(self) -> None:
-        failing = False
-        while True:
-            begun = monotonic()
-            try:
-                await self._beat()
-                await self._look_around()
-            except Exception as error:
-                if not failing:
-                    unforeseen = not isinstance(error, Unavailable)
-                    log.warning("heartbeat failed", cause=str(error), exc_info=unforeseen)
-                failing = True
-                await asyncio.sleep(_RETRY_SECONDS)
-            else:
-                if failing:
-                    log.info("heartbeat restored")
-                failing = False
-                await asyncio.sleep(begun + HEARTBEAT_SECONDS - monotonic())
+    async def _beat_and_sweep(self) -> None:
+        # In this order, so that after a stall it does not sweep its own claims.
+        await self._beat()
+        await self.membership.sweep()
 
     async def _beat(self) -> None:
         until = monotonic() + self.trust_seconds
@@ -166,9 +172,6 @@ class Placement:
 
     async def _renew(self, held: Held) -> set[str]:
         return await self.membership.renew(held) if held else set()
-
-    async def _look_around(self) -> None:
-        await self.membership.sweep()
 
     def _lose(self, tenures: Iterable[Tenure], cause: str) -> None:
         for tenure in tenures:

@@ -33,7 +33,8 @@ class Rooms:
 
     def host(self, room_id: str) -> RoomHost:
         """The room's host, which may still be loading."""
-        if self._stopped:
+        running = room_id in self.hosts and self.hosts[room_id].is_running
+        if self._stopped or (running and self._placement.draining):
             raise Unavailable(RESTARTING)
         if room_id not in self.hosts:
             self._placement.check_answering()

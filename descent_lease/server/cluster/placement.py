@@ -19,7 +19,7 @@ from descent_lease.core.errors import Unavailable
 from descent_lease.server.cluster.joining import join, secret_check
 from descent_lease.server.cluster.peers import Peers, is_fit
 from descent_lease.server.host import RoomHost
-from descent_lease.server.placement import RESTARTING, Elsewhere, Placement, Stranded
+from descent_lease.server.placement import RESTARTING, Elsewhere, Placement, Stranded, each_second
 from descent_lease.store.cluster import Held, Holding, Membership
 from descent_lease.store.store import Store, StoredRoom
 
@@ -53,7 +53,12 @@ class ClusterPlacement(Placement):
         await join(self.membership, self._secret)
         await self._beat()
         await self._look_around()
-        self._tasks += map(asyncio.create_task, (self._keep_beating(), self._watch_clock()))
+        # Apart, so that a crowd of loads, which delays a sweep, cannot delay a heartbeat.
+        self._tasks += (
+            asyncio.create_task(each_second("heartbeat", self._beat)),
+            asyncio.create_task(each_second("sweep", self._look_around)),
+            asyncio.create_task(self._watch_clock()),
+        )
 
     def check_ready(self) -> None:
         super().check_ready()
@@ -181,7 +186,7 @@ class ClusterPlacement(Placement):
         # A sweep reads every claim, so only the first node that is keeping up makes it.
         first = next(filter(is_fit, nodes), None)
         if first is not None and first.incarnation == self.membership.incarnation:
-            await super()._look_around()
+            await self.membership.sweep()
 
     async def _watch_clock(self) -> None:
         """Apart from the heartbeat, which may be stuck waiting for the store."""
