@@ -33,7 +33,7 @@ tools: install
 .venv/installed: $(BUILT_FROM)
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	find descent_lease -name '*.so' -delete
-	$(BIN)/python -m pip install --quiet --editable '.[dev,postgres]'
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev,postgres]'
 	touch $@
 
 clean:

@@ -99,7 +99,7 @@ class GuardedHttp(HttpToolsProtocol):
 
     # Reading
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes | memoryview) -> None:
         # In place of uvicorn's, which logs a line for each bad request that anyone sends.
         self._unset_keepalive_if_required()
         self._head_bytes += len(data)
@@ -114,7 +114,7 @@ class GuardedHttp(HttpToolsProtocol):
         elif self._head_bytes > limits.STRANGER_BYTES and not self._vouched:
             _costly_strangers.enter(self.transport)
 
-    def _parse(self, data: bytes) -> bytes:
+    def _parse(self, data: bytes | memoryview) -> bytes:
         """Return what has to be parsed again."""
         try:
             self.parser.feed_data(data)
