@@ -72,6 +72,7 @@ class _Server(uvicorn.Server):
         await self._node.rooms.drain()
         await super().shutdown(sockets)
         await self._node.placement.close()
+        await self._node.reader.close()
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         # uvicorn's own would raise the signal again at the end, and a clean stop exits with 0.
