@@ -78,7 +78,7 @@ def mint_token(
         claims["room"] = check_room_id(room)
     if name:
         claims["name"] = name
-    return jwt.encode(claims, secret, algorithm="HS256")
+    return jwt.encode(claims, jwt.Key.from_secret(secret, "HS256"))
 
 
 def verify_token(secret: str, token: str | None) -> Identity:
@@ -88,8 +88,7 @@ def verify_token(secret: str, token: str | None) -> Identity:
     try:
         claims = jwt.decode(
             token,
-            secret,
-            algorithms=["HS256"],
+            jwt.Key.from_secret(secret, "HS256"),
             leeway=limits.CLOCK_SKEW_SECONDS,
             options={"require": ["sub", "role", "iat", "exp"], "verify_exp": False},
         )
@@ -97,6 +96,8 @@ def verify_token(secret: str, token: str | None) -> Identity:
         raise Unauthenticated(f"bad token: no {error.claim} claim") from None
     except jwt.ImmatureSignatureError:
         raise Unauthenticated("bad token: not valid yet; check the clocks") from None
+    except jwt.InvalidAudienceError:
+        raise Unauthenticated("bad token: it has an aud claim, so is for another service") from None
     except jwt.InvalidSignatureError:
         raise Unauthenticated("bad token: signed with another secret") from None
     except (jwt.PyJWTError, ValueError, TypeError):

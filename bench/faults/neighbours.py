@@ -106,7 +106,7 @@ async def stranger(table):
     async def ask():
         reader, writer = await asyncio.open_connection("127.0.0.1", table.server.port)
         while True:
-            writer.write(b"GET /readyz HTTP/1.1\r\n\r\n")
+            writer.write(b"GET /readyz HTTP/1.1\r\nHost: a\r\n\r\n")
             await reader.readuntil(b"}")
 
     async def knock():

@@ -9,7 +9,7 @@ from bench.features.timing import timed, timed_async
 from descent_lease.core.events import Event
 from descent_lease.core.limits import CHECKPOINT_EVENTS
 from descent_lease.store.store import Store
-from tests.store.helpers import Table
+from tests.store.helpers import Table, open_room
 
 EVENTS = 100_000
 LOADS = 5
@@ -18,7 +18,7 @@ LOADS = 5
 async def _fill(fixture: Fixture) -> tuple[int, int]:
     """Store moves as a room does. Return an event and the last, each just short of a checkpoint."""
     store = Store(None, fixture.server.data)
-    table = Table(store, ROOM, await store.open_room(ROOM))
+    table = Table(store, ROOM, await open_room(store, ROOM))
     interval = max(CHECKPOINT_EVENTS, len(table.scene.walls) + len(table.scene.entities))
     where = {"entity": fixture.hero.id, "from_x": 0, "from_y": 0, "y": 512}
     moves = [Event("moved", fixture.player, where | {"x": n % 512}) for n in range(interval - 1)]

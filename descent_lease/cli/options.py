@@ -8,7 +8,6 @@ import typer
 
 DEFAULT_HOST = "127.0.0.1"
 DEFAULT_PORT = 8750
-DEFAULT_URL = f"http://{DEFAULT_HOST}:{DEFAULT_PORT}"
 DEFAULT_DATA = platformdirs.user_data_path("descent-lease", appauthor=False)
 
 
@@ -22,7 +21,6 @@ Data = Annotated[Path, option("data", "The folder for the database and the secre
 StoreUrl = Annotated[
     str | None, option("store", "A postgresql:// URL, in place of SQLite in the data folder.")
 ]
-Url = Annotated[str, option("url", "The running server.")]
 RoomId = Annotated[str, option("room", "The room's id.")]
 
 

@@ -7,13 +7,16 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 from urllib.parse import parse_qs
 from uuid import UUID
 
-from descent_lease.cli.options import DEFAULT_URL, option
+from descent_lease.cli.options import DEFAULT_HOST, DEFAULT_PORT, option
 from descent_lease.core.errors import Invalid
+from descent_lease.server.settings import URL_FILE, own_url
 
 if TYPE_CHECKING:
     from descent_lease.client.identity import Token
 
-ServerUrl = Annotated[str | None, option("url", "The running server.", show_default=DEFAULT_URL)]
+ServerUrl = Annotated[
+    str | None, option("url", "The running server.", show_default="the one that uses --data")
+]
 TokenOption = Annotated[
     str | None,
     option("token", "A GM's token or whole link. Without it, the secret is used to act as admin."),
@@ -35,7 +38,7 @@ def find_access(url: str | None, token: str | None, data: Path) -> Access:
     import jwt
 
     if not token:
-        return Access(url or DEFAULT_URL, _admin_tokens(data), None)
+        return Access(url or _local_server(data), _admin_tokens(data), None)
     page, is_link, fragment = token.partition("#")
     if is_link:
         url, token = url or page, parse_qs(fragment).get("token", [""])[0]
@@ -44,7 +47,16 @@ def find_access(url: str | None, token: str | None, data: Path) -> Access:
         room = jwt.decode(token.strip(), options={"verify_signature": False}).get("room")
     except jwt.PyJWTError:
         raise Invalid("not a token, nor a link that holds one", "--token") from None
-    return Access(url or DEFAULT_URL, token, room if isinstance(room, str) else None)
+    return Access(url or _local_server(data), token, room if isinstance(room, str) else None)
+
+
+def _local_server(data: Path) -> str:
+    """Where `serve` is, or would be, with this folder and these environment variables."""
+    host, port = os.environ.get("DESCENT_LEASE_HOST"), os.environ.get("DESCENT_LEASE_PORT", "")
+    number = int(port) if port.isdecimal() else 0
+    if not number and (data / URL_FILE).exists():
+        return (data / URL_FILE).read_text()
+    return own_url(host or DEFAULT_HOST, number or DEFAULT_PORT)
 
 
 def terminal_viewer() -> UUID:

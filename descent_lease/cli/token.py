@@ -13,11 +13,13 @@ def command(
     room: Annotated[str | None, option("room", "The room's id; an admin has none.")] = None,
     viewer: Annotated[UUID | None, option("viewer", "Who it is; a new person if absent.")] = None,
     name: Annotated[str, option("name", "Shown to those who watch their drags.")] = "",
-    ttl: Annotated[int | None, option("ttl", "Seconds it lasts; 30 days if absent.", min=1)] = None,
+    lifetime: Annotated[
+        int | None, option("lifetime", "Seconds it lasts; 30 days if absent.", min=1)
+    ] = None,
     data: Data = DEFAULT_DATA,
 ) -> None:
     """Print a token, signed with the server's secret."""
     from descent_lease.tokens import DEFAULT_TTL_SECONDS, load_secret, mint_token
 
-    secret, seconds = load_secret(data), ttl or DEFAULT_TTL_SECONDS
+    secret, seconds = load_secret(data), lifetime or DEFAULT_TTL_SECONDS
     typer.echo(mint_token(secret, role=role, room=room, viewer=viewer, name=name, ttl=seconds))

@@ -184,6 +184,10 @@ class RoomApi:
         """Commit the move under review, if it still ends there."""
         return self._change("POST", f"/leases/{as_uuid(entity)}/approve", {"x": x, "y": y})
 
+    def refuse(self, entity: Id, x: int, y: int) -> int:
+        """Refuse the move under review, if it still ends there."""
+        return self._change("DELETE", f"/leases/{as_uuid(entity)}?x={x:d}&y={y:d}")
+
     # The timeline
 
     def undo(self, seq: int | None = None) -> int:
@@ -252,13 +256,10 @@ class RoomApi:
         move = next((lease for lease in self.leases() if lease["state"] == "review"), None)
         if move is None:
             return
-        allowed = judge(move)
+        settle = self.approve if judge(move) else self.refuse
         # The player may have picked it up again meanwhile, or a GM may have settled it.
         with contextlib.suppress(Conflict, NotFound):
-            if allowed:
-                self.approve(move["entity"], move["x"], move["y"])
-            else:
-                self.end_lease(move["entity"])
+            settle(move["entity"], move["x"], move["y"])
 
     def _get(self, path: str, **query: object) -> Any:
         return self._http.json("GET", self._path + path, query=query)

@@ -11,10 +11,13 @@ class Allowance:
         self._left = burst
         self._at = now
 
-    def spend(self, now: float) -> bool:
+    def spend(self, now: float, cost: float) -> bool:
         self._left = min(self._burst, self._left + (now - self._at) * self._rate)
         self._at = now
-        if self._left < 1.0:
+        if self._left < cost:
             return False
-        self._left -= 1.0
+        self._left -= cost
         return True
+
+    def is_full(self, now: float) -> bool:
+        return self._left + (now - self._at) * self._rate >= self._burst

@@ -50,3 +50,5 @@ CLOSE_NO_ROOM: Final = 4404
 CLOSE_NOT_READING: Final = 4408
 CLOSE_VERSION: Final = 4426
 CLOSE_OVER_LIMIT: Final = 4429
+# What a close frame has room for after its code.
+CLOSE_REASON_BYTES: Final = 123

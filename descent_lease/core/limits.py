@@ -27,6 +27,8 @@ DOOR_REACH: Final = SQUARE + SQUARE // 4
 ROOM_ID_PATTERN: Final = r"^[a-z0-9][a-z0-9_-]{0,63}$"
 # A streamed game with an audience. Visibility keeps one bit an entity for each.
 MAX_CONNECTIONS: Final = 512
+# Of those, the ones that players cannot take, so that they cannot lock the GM out.
+GM_CONNECTIONS: Final = 32
 # Half of the room, so that one viewer cannot lock the others out.
 MAX_VIEWER_CONNECTIONS: Final = 256
 # A mass battle has hundreds; every join sends all that are in sight.
@@ -61,6 +63,13 @@ MAX_MESSAGE_BYTES: Final = 32 * 1024
 MESSAGE_RATE: Final = 1000
 # Frames above that rate in one go: a full selection taken and dropped, or a link catching up.
 MESSAGE_BURST: Final = 4000
+# Units of traffic a second, and in one go, from all of one viewer's connections to a room: one
+# connection sending 500 full selections a second, or 256 that are all dragging. A frame is one
+# unit, and one more for each TRAFFIC_UNIT_BYTES. Pings, pongs and fragments cost more to parse.
+VIEWER_TRAFFIC_RATE: Final = 8000
+VIEWER_TRAFFIC_BURST: Final = 8000
+TRAFFIC_UNIT_BYTES: Final = 512
+ODD_FRAME_UNITS: Final = 4
 # Frames read from one connection before the others get a turn.
 FRAMES_PER_TURN: Final = 8
 # One viewer's commands and rows waiting behind moves that are being saved: sixteen for each of

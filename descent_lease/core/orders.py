@@ -137,13 +137,22 @@ def end_lease(world: World, actor: str, entity_id: str) -> None:
     world.leases.revoke(_find_lease(world, entity_id), FORCED)
 
 
-def approve_move(world: World, actor: str, entity_id: str, x: int, y: int) -> Draft:
+def _find_move_under_review(world: World, entity_id: str, x: int, y: int) -> Lease:
     entity = find_entity(world, entity_id)
     lease = entity.lease
     if lease is None or lease.state != IN_REVIEW:
         raise Conflict("no move of that entity is under review")
     if (entity.x, entity.y) != (x, y):
         raise Conflict(f"the move under review now ends at {entity.x}, {entity.y}")
+    return lease
+
+
+def refuse_move(world: World, actor: str, entity_id: str, x: int, y: int) -> None:
+    world.leases.revoke(_find_move_under_review(world, entity_id, x, y), FORCED)
+
+
+def approve_move(world: World, actor: str, entity_id: str, x: int, y: int) -> Draft:
+    lease = _find_move_under_review(world, entity_id, x, y)
     detail = move_detail(lease) | {"approved_by": actor}
     return Draft(Event("moved", lease.seat.viewer, detail), approved=lease)
 

@@ -124,7 +124,7 @@ class RoomDocument(Strict):
         return scene_from_json(self.model_dump())
 
 
-def printable(text: str) -> str:
+def excerpt(text: str) -> str:
     """Make outside text short, and safe to put in a message for a terminal or a log."""
     shown = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text[:_MOST_QUOTED])
     return shown + ("..." if len(text) > _MOST_QUOTED else "")
@@ -134,7 +134,7 @@ def _number(text: str) -> int | float:
     """JSON has one kind of number: 512.0 is 512."""
     number = float(text)
     if not math.isfinite(number):
-        raise Invalid(f"not valid JSON: {printable(text)} is not a finite number")
+        raise Invalid(f"not valid JSON: {excerpt(text)} is not a finite number")
     return int(number) if number.is_integer() and abs(number) < 2**53 else number
 
 
@@ -143,7 +143,7 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     fields = dict(pairs)
     if len(fields) < len(pairs):
         [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
-        raise Invalid("this key appears twice in one object", printable(key))
+        raise Invalid("this key appears twice in one object", excerpt(key))
     return fields
 
 
@@ -158,7 +158,7 @@ def read_json(content: bytes) -> Any:
         )
     except json.JSONDecodeError as error:
         found = error.doc[error.pos : error.pos + 12]
-        where = f"at `{printable(found)}`" if found else "where it ends"
+        where = f"at `{excerpt(found)}`" if found else "where it ends"
         cause = f"{error}, {where}" if content else "it is empty"
     except UnicodeDecodeError as error:
         cause = f"byte {error.start} is not {error.encoding.upper()} text; save it as UTF-8"
@@ -180,7 +180,7 @@ def validate(model: type[Model], value: Any) -> Model:
         errors = failure.errors(include_url=False, include_input=False)
         # A mistyped key is also a missing one; the typo is the cause.
         error = next((e for e in errors if e["type"] == "extra_forbidden"), errors[0])
-        steps = (f"[{s}]" if isinstance(s, int) else f".{printable(s)}" for s in error["loc"])
+        steps = (f"[{s}]" if isinstance(s, int) else f".{excerpt(s)}" for s in error["loc"])
         cause = _CAUSES.get(error["type"], error["msg"].removeprefix("Value error, "))
         raise Invalid(cause, "".join(steps).removeprefix(".") or None) from None
 

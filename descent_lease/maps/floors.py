@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from descent_lease.core.errors import Invalid
-from descent_lease.maps.document import printable
+from descent_lease.maps.document import excerpt
 from descent_lease.maps.foundry_schema import FoundryScene, FoundryToken, FoundryWall
 
 _MOST_LISTED = 30
@@ -18,10 +18,10 @@ class Floor(NamedTuple):
     id: str = ""
 
     def __str__(self) -> str:
-        notes = [f"id {printable(self.id)}"] if self.id else []
+        notes = [f"id {excerpt(self.id)}"] if self.id else []
         if math.isfinite(self.bottom):
             notes.append(f"elevation {self.bottom:g}")
-        return f'"{printable(self.name)}"' + (f" ({', '.join(notes)})" if notes else "")
+        return f'"{excerpt(self.name)}"' + (f" ({', '.join(notes)})" if notes else "")
 
 
 class Choice(NamedTuple):
@@ -57,7 +57,7 @@ def choose_floor(scene: FoundryScene, level: str | None) -> Choice | None:
         raise Invalid("the scene has only one floor, so there is none to choose", "level")
     if len(matches) != 1:
         cause = "several floors match" if matches else "no floor matches"
-        raise Invalid(f'{cause} "{printable(level)}"; the scene has {listed(floors)}', "level")
+        raise Invalid(f'{cause} "{excerpt(level)}"; the scene has {listed(floors)}', "level")
     if len(floors) == 1:
         return None
     floor = matches[0]

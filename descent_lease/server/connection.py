@@ -23,7 +23,6 @@ from descent_lease.wire.server_codec import FrameEncoder, decode
 from descent_lease.wire.tables import BadMessage, malformed
 
 ENCODER: Final = FrameEncoder()
-_REASON_BYTES: Final = 123
 
 
 def _discard(data: bytes) -> None:
@@ -42,7 +41,8 @@ class Socket:
 
     def close(self, code: int, reason: str) -> None:
         if not self.closed:
-            self.protocol.fail(code, reason.encode()[:_REASON_BYTES].decode(errors="ignore"))
+            fitted = reason.encode()[: codes.CLOSE_REASON_BYTES].decode(errors="ignore")
+            self.protocol.fail(code, fitted)
             self.flush()
 
     def flush(self) -> None:
@@ -93,6 +93,7 @@ class Connection(Socket):
         transport: asyncio.Transport,
         protocol: ServerProtocol,
         identity: Identity,
+        viewer_traffic: Allowance,
         on_gone: "Callable[[Connection], object]",
         on_fault: Callable[[], object],
     ) -> None:
@@ -102,6 +103,7 @@ class Connection(Socket):
         self.has_backlog = False
         self._fragments: bytearray | None = None
         self._allowance = Allowance(limits.MESSAGE_RATE, limits.MESSAGE_BURST, monotonic())
+        self._viewer_traffic = viewer_traffic
         # An admin's token is never revoked by a room.
         issued_at = float("inf") if identity.role == "admin" else identity.issued_at
         self.seat = Seat(
@@ -130,17 +132,25 @@ class Connection(Socket):
     def data_received(self, data: bytes) -> None:
         if self.closed:
             super().data_received(data)
-            return
+        else:
+            self._read(self.unread + data if len(self.unread) else data, limits.FRAMES_PER_TURN)
+
+    def catch_up(self) -> None:
+        """Read all that has been received, without giving way. The allowances bound it."""
+        self._read(self.unread, len(self.unread))
+
+    def _read(self, data: bytes, most_frames: i64) -> None:
         try:
-            self._read_frames(self.unread + data if len(self.unread) else data)
+            self._read_frames(data, most_frames)
         except BadMessage as error:
             self.close(error.args[0], error.args[1])
         except Exception:
             self._on_fault()
 
-    def _read_frames(self, data: bytes) -> None:
+    def _read_frames(self, data: bytes, most_frames: i64) -> None:
         start: i64 = 0
-        frames, now = 0, monotonic()
+        frames: i64 = 0
+        now = monotonic()
         while start < len(data) and not self.closed:
             payload, size = locate_payload(data, start)
             if size > limits.MAX_MESSAGE_BYTES:
@@ -148,19 +158,26 @@ class Connection(Socket):
                 raise BadMessage(codes.CLOSE_TOO_LARGE, cause)
             if not payload or payload + size > len(data):
                 break
-            if frames == limits.FRAMES_PER_TURN:
+            if frames == most_frames:
                 self._give_way()
                 break
-            if not self._allowance.spend(now):
-                cause = f"over the limit of {limits.MESSAGE_RATE} messages a second"
-                raise BadMessage(codes.CLOSE_OVER_LIMIT, cause)
             if data[start] == WHOLE_BINARY and data[start + 1] & MASKED and self._fragments is None:
+                self._charge(now, 1, size)
                 self._handle(unmask(data, payload, size))
             else:
+                self._charge(now, limits.ODD_FRAME_UNITS, size)
                 self._read_other_frame(data[start : payload + size])
             start = payload + size
             frames += 1
         self.unread = data[start:] if start < len(data) else b""
+
+    def _charge(self, now: float, units: i64, size: i64) -> None:
+        if not self._allowance.spend(now, 1.0):
+            cause = f"over the limit of {limits.MESSAGE_RATE} messages a second"
+            raise BadMessage(codes.CLOSE_OVER_LIMIT, cause)
+        if not self._viewer_traffic.spend(now, float(units + size // limits.TRAFFIC_UNIT_BYTES)):
+            cause = "over the limit on traffic from all of one viewer's connections"
+            raise BadMessage(codes.CLOSE_OVER_LIMIT, cause)
 
     def _give_way(self) -> None:
         if not self.has_backlog:

@@ -90,7 +90,10 @@ class Handshake(asyncio.Protocol):
             return peer.close(codes.CLOSE_RESTARTING, refusal.cause)
         raw = self._transport.get_extra_info("socket")
         raw.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, limits.SOCKET_SEND_BYTES)
-        connection = Connection(self._transport, peer.protocol, identity, host.detach, host.fault)
+        traffic = host.budgets.traffic(identity)
+        connection = Connection(
+            self._transport, peer.protocol, identity, traffic, host.detach, host.fault
+        )
         self._hand_to(connection)
         host.attach(connection)
 

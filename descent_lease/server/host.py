@@ -14,13 +14,14 @@ from typing import TypeVar
 import structlog
 
 from descent_lease.core import codes, limits
-from descent_lease.core.allowance import Allowance
 from descent_lease.core.errors import Forbidden, Overloaded, Refused, Unavailable
 from descent_lease.core.events import Outcome, Write
+from descent_lease.core.model import Seat
 from descent_lease.core.room import Room
 from descent_lease.core.tally import Tally
 from descent_lease.core.world import REVOKED_CAUSE, World
 from descent_lease.core.writes import Draft, Order
+from descent_lease.server.budgets import Budgets
 from descent_lease.server.connection import ENCODER, Connection
 from descent_lease.server.documents import WallsCache
 from descent_lease.server.ticker import Ticker, Ticking
@@ -44,7 +45,9 @@ class RoomHost:
         self.archived = False
         self.calls = 0  # API calls under way
         self.last_used = monotonic()
+        self.budgets = Budgets()
         self.walls_json = WallsCache()
+        self.reviews_reported: list[str] = []  # by the latest answer to a long poll
         # In a cluster, says whether the claim can still be trusted. A thawed process reads its
         # sockets before the timer that closes the room, and must store and answer nothing.
         self.fence: Callable[[], bool] | None = None
@@ -56,7 +59,6 @@ class RoomHost:
         self._ticking: Ticking | None = None
         self._draining = False
         self._news: asyncio.Event | None = None
-        self._allowances: dict[str, Allowance] = {}
 
     def start(self, stored: StoredRoom, tally: Tally) -> None:
         # The offset spreads rooms' once-a-second work over the second.
@@ -106,40 +108,37 @@ class RoomHost:
         ):
             raise Forbidden(REVOKED_CAUSE)
 
-    def charge(self, identity: Identity) -> None:
-        if identity.role != "player":
-            return
-        now, viewer = monotonic(), identity.viewer
-        if viewer not in self._allowances:
-            rate, burst = limits.PLAYER_CALL_RATE, limits.PLAYER_CALL_BURST
-            self._allowances[viewer] = Allowance(rate, burst, now)
-        if not self._allowances[viewer].spend(now):
-            raise Overloaded(f"over the limit of {limits.PLAYER_CALL_RATE} joins or calls a second")
-
     def attach(self, connection: Connection) -> None:
-        viewer = connection.seat.viewer
         self.connections.append(connection)
-        try:
-            self.charge(connection.identity)
-            if len(self.connections) > limits.MAX_CONNECTIONS:
-                raise Overloaded(f"a room takes {limits.MAX_CONNECTIONS} connections")
-            if len(self.connections) > limits.MAX_VIEWER_CONNECTIONS and (
-                sum(other.seat.viewer == viewer for other in self.connections)
-                > limits.MAX_VIEWER_CONNECTIONS
-            ):
-                raise Overloaded(f"a viewer may open {limits.MAX_VIEWER_CONNECTIONS} connections")
-        except Overloaded as refusal:
-            connection.close(codes.CLOSE_OVER_LIMIT, refusal.cause)
-        if self.loaded.is_set():
+        if cause := self._crowding(connection.seat):
+            connection.close(codes.CLOSE_OVER_LIMIT, cause)
+        elif self.loaded.is_set():
             self._seat(connection)
+
+    def _crowding(self, seat: Seat) -> str | None:
+        """The limit on connections that the newest has passed, if any."""
+        if len(self.connections) <= limits.MAX_VIEWER_CONNECTIONS:
+            return None
+        seats = [connection.seat for connection in self.connections if not connection.closed]
+        if sum(other.viewer == seat.viewer for other in seats) > limits.MAX_VIEWER_CONNECTIONS:
+            return f"a viewer may open {limits.MAX_VIEWER_CONNECTIONS} connections"
+        if len(seats) > limits.MAX_CONNECTIONS:
+            return f"a room takes {limits.MAX_CONNECTIONS} connections"
+        for_players = limits.MAX_CONNECTIONS - limits.GM_CONNECTIONS
+        if sum(not other.gm for other in seats) > for_players:
+            return f"a room takes {for_players} connections from players"
+        return None
 
     def _seat(self, connection: Connection) -> None:
         if self.archived:
             connection.close(codes.CLOSE_NO_ROOM, "the room is archived")
         try:
             self.admit(connection.identity)
+            self.budgets.charge_call(connection.identity)
         except Forbidden as refusal:
             connection.close(codes.CLOSE_FORBIDDEN, refusal.cause)
+        except Overloaded as refusal:
+            connection.close(codes.CLOSE_OVER_LIMIT, refusal.cause)
         if not connection.closed:
             if fence := self.fence:
                 send = connection.seat.send
@@ -152,6 +151,8 @@ class RoomHost:
         self.connections.remove(connection)
         self.last_used = monotonic()
         connection.room = None
+        if len(self.budgets) > 4 * limits.MAX_CONNECTIONS:
+            self.budgets.forget_absent({other.seat.viewer for other in self.connections})
         if self.is_running:
             self._guarded(self.room.world.leave, connection.seat)
 

@@ -17,7 +17,7 @@ from descent_lease.core import codes
 from descent_lease.core.claims import HEARTBEAT_SECONDS, TTL_SECONDS, Claim
 from descent_lease.core.errors import Refused, Unavailable
 from descent_lease.server.host import RoomHost
-from descent_lease.store.cluster import Held, Holding, Membership, Node
+from descent_lease.store.cluster import Held, Holding, Member, Membership
 from descent_lease.store.store import Store, StoredRoom
 
 log = structlog.get_logger()
@@ -30,7 +30,7 @@ _RETRY_SECONDS = 0.25
 class Elsewhere(Refused):
     """Another node serves the room."""
 
-    def __init__(self, node: Node) -> None:
+    def __init__(self, node: Member) -> None:
         super().__init__(f"the room is served by {node.url}")
         self.node = node
 

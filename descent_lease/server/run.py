@@ -24,7 +24,7 @@ from descent_lease.server.handshake import Handshake
 from descent_lease.server.http_guard import GuardedHttp
 from descent_lease.server.listen import BACKLOG, listen
 from descent_lease.server.node import Node
-from descent_lease.server.settings import Settings, address_of, http_url
+from descent_lease.server.settings import URL_FILE, Settings, address_of, own_url
 from descent_lease.store.sqlite import SERVE_LOCK
 from descent_lease.store.store import Store
 from descent_lease.tokens import load_secret
@@ -82,14 +82,21 @@ class _Server(uvicorn.Server):
 def serve(settings: Settings, on_ready: OnReady | None = None) -> None:
     """Run until SIGINT or SIGTERM."""
     with _data_folder_lock(settings), listen(settings.host, settings.port) as listener:
-        serve_on([listener], settings, on_ready)
+        note = settings.data / URL_FILE
+        with contextlib.suppress(OSError):  # a full disk, or a cluster's node with no folder
+            note.write_text(own_url(settings.host, listener.getsockname()[1]))
+        try:
+            serve_on([listener], settings, on_ready)
+        finally:
+            with contextlib.suppress(OSError):
+                note.unlink()
 
 
 def serve_on(
     listeners: list[socket.socket], settings: Settings, on_ready: OnReady | None = None
 ) -> None:
     """The first listener is the one for people, and the last one is this node's alone."""
-    url = http_url(settings.host, listeners[0].getsockname()[1])
+    url = own_url(settings.host, listeners[0].getsockname()[1])
     address = address_of(settings, listeners[-1].getsockname()[1])
     secret = load_secret(settings.data)
     if len(secret.encode()) < 32:

@@ -7,11 +7,13 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from descent_lease.core import limits
+from descent_lease.core.codes import CLOSE_REASON_BYTES
 from descent_lease.core.errors import Invalid
 
 # With one node there is nobody to tell apart, and a pin must outlive a change of host or port.
 LONE_NAME = "local"
-_CLOSE_REASON_BYTES = 123
+# In the data folder while a server uses it, so that commands given that folder find the server.
+URL_FILE = "serving-at"
 _LONGEST_ROOM_ID = "r" * 64
 
 
@@ -39,6 +41,11 @@ def http_url(host: str, port: int) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
+def own_url(host: str, port: int) -> str:
+    """Where this machine reaches a server that listens on `host`."""
+    return http_url({"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host), port)
+
+
 def socket_url(node_url: str, room_id: str) -> str:
     return f"ws{node_url.removeprefix('http')}/rooms/{room_id}/ws"
 
@@ -51,11 +58,11 @@ def address_of(settings: Settings, port: int) -> Address:
         raise Invalid(f"a node's name has at most {limits.MAX_NAME_LENGTH} characters", "node")
     host = machine if settings.host in ("0.0.0.0", "::", "") else settings.host
     url = check_url(settings.advertise_url or http_url(host, port), "advertise-url")
-    excess = len(socket_url(url, _LONGEST_ROOM_ID).encode()) - _CLOSE_REASON_BYTES
+    excess = len(socket_url(url, _LONGEST_ROOM_ID).encode()) - CLOSE_REASON_BYTES
     if excess > 0 and (settings.store or settings.advertise_url):
         raise Invalid(
             f"{url} is too long: give one of at most {len(url.encode()) - excess} bytes, so that"
-            f" a redirect to any room fits a WebSocket close reason of {_CLOSE_REASON_BYTES}",
+            f" a redirect to any room fits a WebSocket close reason of {CLOSE_REASON_BYTES}",
             "advertise-url",
         )
     return Address(name, url, check_url(settings.internal_url or url, "internal-url"))

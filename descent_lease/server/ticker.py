@@ -30,16 +30,15 @@ class Ticking:
 
     def tick(self) -> None:
         world = self.room.world
-        if world.leases.any_due(world.tick + 1) and self._has_backlog():
-            return  # a renewal may be among the commands already received
+        if world.leases.any_due(world.tick + 1):
+            for connection in self.connections:
+                if connection.has_backlog:  # a renewal may be in it
+                    connection.catch_up()
         self.room.tick()
         if world.tick % TICK_HZ == 0:
             now, unsent_limit = time(), MAX_UNSENT_BYTES + 2 * world.snapshot_bytes
             for connection in self.connections:
                 connection.patrol(now, unsent_limit)
-
-    def _has_backlog(self) -> bool:
-        return any(connection.has_backlog for connection in self.connections)
 
 
 class Ticker:

@@ -26,7 +26,7 @@ FORGET_SECONDS = 600
 Held = Mapping[str, int]  # the epoch at which each room was opened
 
 
-class Node(NamedTuple):
+class Member(NamedTuple):
     incarnation: str
     name: str
     url: str
@@ -42,7 +42,7 @@ class Holding(NamedTuple):
     """A live claim. `node` is None if no running process answers to it."""
 
     claim: Claim
-    node: Node | None
+    node: Member | None
     seconds_left: float
 
 
@@ -116,7 +116,7 @@ class Membership:
         """Take the claim and raise the epoch in one transaction, and return the epoch."""
         return await self._store.run_change(self._until_settled, self._try_claim, room)
 
-    async def assign(self, room: str, node: Node) -> Holding:
+    async def assign(self, room: str, node: Member) -> Holding:
         """Claim the room for another node unless it is held, and return whose it then is."""
         return await self._store.run_change(self._until_settled, self._try_assign, room, node)
 
@@ -140,7 +140,7 @@ class Membership:
         """Free these claims, once the rooms' last writes are on disk. Pins stay."""
         await self._on_pulse(_release, self._still, {"held": to_json(held)})
 
-    async def succeed(self, node: Node) -> None:
+    async def succeed(self, node: Member) -> None:
         """Free the claims of a process that is known to have ended."""
         await self._on_pulse(_remove, node.incarnation)
 
@@ -158,9 +158,11 @@ class Membership:
             if self._pulse is not None:
                 await asyncio.to_thread(self._pulse.shutdown)
 
-    async def nodes(self) -> list[Node]:
+    async def nodes(self) -> list[Member]:
         """The nodes heard from within the ttl, by name."""
-        return await self._store.run_read(lambda c: [Node(*row) for row in c.execute(self._roster)])
+        return await self._store.run_read(
+            lambda c: [Member(*row) for row in c.execute(self._roster)]
+        )
 
     async def _on_pulse(self, work: Work[..., T], *args: Any) -> T:
         return await self._store.run_change(
@@ -183,7 +185,7 @@ class Membership:
             return _holding(old, holder, now)
         return room_rows.take(connection, room) if swap(connection, old, decision.claim) else None
 
-    def _try_assign(self, connection: sa.Connection, room: str, node: Node) -> Holding | None:
+    def _try_assign(self, connection: sa.Connection, room: str, node: Member) -> Holding | None:
         old, holder, now = self._entry(connection, room)
         if old is not None and rules.is_live(old, now):
             return _holding(old, holder, now)
@@ -201,14 +203,14 @@ class Membership:
 
     def _entry(
         self, connection: sa.Connection, room: str
-    ) -> tuple[Claim | None, Node | None, float]:
+    ) -> tuple[Claim | None, Member | None, float]:
         row = connection.execute(self._whereabouts, {"id": room}).first()
         if row is None:
             raise NotFound(f"no such room: {room}")
         state, now, *rest = row
         if state == ARCHIVED:
             raise Conflict(f"room {room} is archived")
-        claim, node = Claim(*rest[: len(claims.c)]), Node(*rest[len(claims.c) :])
+        claim, node = Claim(*rest[: len(claims.c)]), Member(*rest[len(claims.c) :])
         return claim if claim.room else None, node if node.incarnation else None, round(now, 6)
 
     def _beat(self, connection: sa.Connection, held: Held, load: float, draining: bool) -> set[str]:
@@ -229,7 +231,7 @@ class Membership:
         return self._ledger.sweep(self._grace)
 
 
-def _holding(claim: Claim, node: Node | None, now: float) -> Holding:
+def _holding(claim: Claim, node: Member | None, now: float) -> Holding:
     until = math.inf if claim.lease_expires_at is None else claim.lease_expires_at
     return Holding(claim, node, until - now)
 

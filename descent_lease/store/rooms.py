@@ -123,13 +123,11 @@ def scene_at(connection: sa.Connection, room: str, seq: int) -> Scene:
     return timeline.replay(connection, room, seq)[1]
 
 
-def info(connection: sa.Connection, room: str) -> RoomInfo | None:
-    return next(iter(_infos(connection, rooms.c.id == room, 1)), None)
-
-
 def page(connection: sa.Connection, after: str, limit: int) -> list[RoomInfo]:
     # No id has a NUL, which PostgreSQL would refuse, so what follows one cannot matter.
-    return _infos(connection, rooms.c.id > after.partition("\0")[0], limit)
+    later = sa.select(rooms).where(rooms.c.id > after.partition("\0")[0], EXISTS)
+    rows = connection.execute(later.order_by(rooms.c.id).limit(limit))
+    return [RoomInfo(row.id, row.name, row.seq, row.state == ARCHIVED) for row in rows]
 
 
 def viewers_of(connection: sa.Connection, room: str) -> list[Json]:
@@ -190,13 +188,6 @@ def _row(connection: sa.Connection, room: str) -> sa.Row[Any]:
     if row is None:
         raise NotFound(f"no such room: {room}")
     return row
-
-
-def _infos(connection: sa.Connection, which: sa.ColumnElement[bool], limit: int) -> list[RoomInfo]:
-    rows = connection.execute(
-        sa.select(rooms).where(which, EXISTS).order_by(rooms.c.id).limit(limit)
-    )
-    return [RoomInfo(row.id, row.name, row.seq, row.state == ARCHIVED) for row in rows]
 
 
 def _append(connection: sa.Connection, room: str, seq: int, event: Event) -> None:

@@ -75,10 +75,6 @@ class Store:
         await self._erase(rooms.erase_some, room)
         return await self._change(rooms.create, room, checkpoint, event)
 
-    async def open_room(self, room: str) -> StoredRoom:
-        """Fence off any earlier load, then read. Raises NotFound, or Conflict if archived."""
-        return await self.load(room, await self._change(rooms.take, room))
-
     async def read_room(self, room: str) -> StoredRoom:
         """Read a room, archived or not, without disturbing whoever serves it."""
         return await self.run_read(rooms.load, room)
@@ -94,9 +90,6 @@ class Store:
             task = asyncio.create_task(self._pack_and_write(pending, write.checkpoint))
             self._packing.add(task)
             task.add_done_callback(self._packing.discard)
-
-    async def room_info(self, room: str) -> RoomInfo | None:
-        return await self.run_read(rooms.info, room)
 
     async def list_rooms(self, after: str, limit: int) -> list[RoomInfo]:
         return await self.run_read(rooms.page, after, limit)

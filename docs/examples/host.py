@@ -69,17 +69,27 @@ class Campaign:
 
     def allows(self, move):
         """The game's rule: nobody walks further than their speed."""
-        piece = self.by_entity[move["entity"]]
+        piece = self.by_entity.get(move["entity"])
+        if piece is None:
+            return True  # one that the GM added, which has no speed
         squares = sum(itertools.starmap(math.dist, itertools.pairwise(move["trail"]))) / SQUARE
         print(f"host: {piece['name']} walks {squares:.0f} squares, at speed {piece['speed']}")
         return squares <= piece["speed"]
 
+    def place(self, entity, where, seq):
+        if piece := self.by_entity.get(entity):
+            piece["cell"] = where["x"] // SQUARE, where["y"] // SQUARE
+            print(f"host: event {seq} puts {piece['name']} in cell {piece['cell']}")
+
     def follow(self, stop):
         for event in self.room.follow(self.last_seq, review=self.allows, stop=stop, wait=1):
             if event["kind"] == "moved":
-                piece = self.by_entity[event["entity"]]
-                piece["cell"] = event["x"] // SQUARE, event["y"] // SQUARE
-                print(f"host: event {event['seq']} puts {piece['name']} in cell {piece['cell']}")
+                self.place(event["entity"], event, event["seq"])
+            elif event["kind"] in ("entity_added", "entity_changed"):
+                self.place(event["entity"], event["state"], event["seq"])
+            elif event["kind"] in ("replaced", "checked_out"):
+                for entity in self.room.get()["entities"]:
+                    self.place(entity["id"], entity, event["seq"])
             # A real host stores this in the same transaction as the change, and resumes from it.
             self.last_seq = event["seq"]
 

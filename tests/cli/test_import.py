@@ -13,13 +13,12 @@ from tests.maps.samples import PNG, uvtt
 
 @pytest.fixture
 def run_import(shared_server, tmp_path):
-    def run(content, *options, url=shared_server.url):
+    def run(content, *options, url=shared_server.url, **variables):
         (tmp_path / "map.dd2vtt").write_text(json.dumps(content))
         command = [sys.executable, "-m", "descent_lease", "import", tmp_path / "map.dd2vtt"]
-        environment = os.environ | {"DESCENT_LEASE_SECRET": shared_server.secret}
-        return subprocess.run(
-            [*command, "--url", url, *options], env=environment, capture_output=True, text=True
-        )
+        environment = os.environ | {"DESCENT_LEASE_SECRET": shared_server.secret} | variables
+        command += ["--url", url, *options] if url else options
+        return subprocess.run(command, env=environment, capture_output=True, text=True)
 
     return run
 
@@ -36,6 +35,13 @@ def test_it_reports_and_prints_a_working_link(run_import, shared_server):
     assert json.loads(again.stdout).keys() == {"room", "seq", "imported", "left_out", "link"}
     assert not any(wall["door"] for wall in room.get()["walls"])
     assert [viewer["role"] for viewer in room.viewers()] == ["gm"]
+
+
+def test_it_finds_the_server_by_its_folder_or_its_port(run_import, shared_server, tmp_path):
+    by_folder = run_import(uvtt(), "--room", "found", "--data", shared_server.data, url=None)
+    variables = {"DESCENT_LEASE_PORT": str(shared_server.port), "DESCENT_LEASE_DATA": str(tmp_path)}
+    by_port = run_import(uvtt(), "--room", "found", url=None, **variables)
+    assert all(f"GM link: {shared_server.url}/#" in run.stdout for run in (by_folder, by_port))
 
 
 def test_a_bad_file_is_refused_with_its_cause(run_import, shared_server):

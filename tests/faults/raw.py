@@ -64,5 +64,6 @@ class RawSockets:
     async def request(self, table, method, path, *headers, token=None, body=b""):
         """About the table's room, and as an admin unless given a token."""
         bearer = f"Authorization: Bearer {token or self._server.token('admin')}"
-        lines = [f"{method} /api/rooms/{table.room}{path} HTTP/1.1", bearer, *headers, "", ""]
+        start = f"{method} /api/rooms/{table.room}{path} HTTP/1.1"
+        lines = [start, "Host: a", bearer, *headers, "", ""]
         return await self.open("\r\n".join(lines).encode() + body)

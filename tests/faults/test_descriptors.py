@@ -48,7 +48,7 @@ async def test_rooms_go_on_committing_with_no_file_to_spare(own_table):
 
 @pytest.mark.parametrize(
     "sent",
-    [b"", b"GET /healthz HTTP/1.1\r\n\r\n", RawSockets.UPGRADE],
+    [b"", b"GET /healthz HTTP/1.1\r\nHost: a\r\n\r\n", RawSockets.UPGRADE],
     ids=["silent", "kept alive", "refused handshake"],
 )
 async def test_strangers_cannot_use_up_the_files(tmp_path, sent):

@@ -14,8 +14,8 @@ from tests.support.table import ANA, BEN, GM, HERO, PATIENCE, Table
 
 MB = 1 << 20
 PICTURE = b"\x89PNG\r\n\x1a\n" + random.Random(1).randbytes(6 * MB)
-CHUNKED = b"PUT /api/rooms/a HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n"
-LARGE_PAGE = b"GET /swagger/swagger-ui-bundle.js HTTP/1.1\r\n\r\n"
+CHUNKED = b"PUT /api/rooms/a HTTP/1.1\r\nHost: a\r\nTransfer-Encoding: chunked\r\n\r\n"
+LARGE_PAGE = b"GET /swagger/swagger-ui-bundle.js HTTP/1.1\r\nHost: a\r\n\r\n"
 
 
 @pytest.fixture
@@ -58,10 +58,16 @@ async def test_an_endless_request_is_cut_off_early(raw, start, again):
 @pytest.mark.parametrize(
     ("sent", "cause"),
     [
-        (b"GET / HTTP/1.1\r\n" + b"A: b\r\n" * (limits.MAX_HEADERS + 1) + b"\r\n", b"headers"),
-        (b"GET / HTTP/1.1\r\nA: " + b"b" * limits.MAX_HEADER_BYTES + b"\r\n\r\n", b"bytes"),
+        (
+            b"GET / HTTP/1.1\r\nHost: a\r\n" + b"A: b\r\n" * (limits.MAX_HEADERS + 1) + b"\r\n",
+            b"headers",
+        ),
+        (
+            b"GET / HTTP/1.1\r\nHost: a\r\nA: " + b"b" * limits.MAX_HEADER_BYTES + b"\r\n\r\n",
+            b"bytes",
+        ),
         (LARGE_PAGE + RawSockets.UPGRADE, b"upgrade"),
-        (b"CONNECT a:1 HTTP/1.1\r\n\r\n", b"proxy"),
+        (b"CONNECT a:1 HTTP/1.1\r\nHost: a\r\n\r\n", b"proxy"),
         (b"\x16\x03\x01\x02\x00", b"Invalid"),
     ],
     ids=["many headers", "long header", "pipelined upgrade", "connect", "tls"],
@@ -161,8 +167,11 @@ async def test_uploads_take_turns(table, raw):
 
 
 async def test_costly_strangers_make_way_for_newer_ones(shared_server, raw):
-    unfinished = b"GET /healthz HTTP/1.1\r\nA: " + b"b" * limits.STRANGER_BYTES
-    modest, oldest = await raw.open(b"GET /healthz HTTP/1.1\r\n"), await raw.open(unfinished)
+    unfinished = b"GET /healthz HTTP/1.1\r\nHost: a\r\nA: " + b"b" * limits.STRANGER_BYTES
+    modest, oldest = (
+        await raw.open(b"GET /healthz HTTP/1.1\r\nHost: a\r\n"),
+        await raw.open(unfinished),
+    )
     for _ in range(limits.MAX_COSTLY_STRANGERS + 50):
         newest = await raw.open(unfinished)
     assert await oldest.rest() == b""
@@ -185,7 +194,7 @@ async def test_the_description_has_the_rule_for_room_ids_and_json_errors(table):
 
 
 async def test_a_crowd_with_no_token_is_answered_in_full(raw):
-    asks = b"GET /readyz HTTP/1.1\r\n\r\n" * 3 + b"GET /healthz HTTP/1.0\r\n\r\n"
+    asks = b"GET /readyz HTTP/1.1\r\nHost: a\r\n\r\n" * 3 + b"GET /healthz HTTP/1.0\r\n\r\n"
     crowd = [await raw.open(asks) for _ in range(40)]
     for peer in crowd[::2]:
         peer.socket.close()

@@ -8,9 +8,11 @@ import re
 from pathlib import Path
 from uuid import uuid4
 
+import psutil
 import pytest
 
 from descent_lease.core import limits
+from descent_lease.tokens import verify_token
 from tests.support.table import ANA, BEN, CRATE, DOOR, GM, HERO, Table, document
 
 PICTURE = b"\x89PNG\r\n\x1a\n" + random.Random(1).randbytes(2_500_000)
@@ -187,6 +189,41 @@ async def test_a_deleted_rooms_tokens_do_not_open_its_successor(table):
     assert (await table.join(ANA)).tick > ana.tick
 
 
+async def test_inviting_again_keeps_the_name_and_role(table):
+    first = await table.do("POST", "/viewers", {"name": "Co", "role": "gm"})
+    again = await table.do("POST", "/viewers", {"id": first["id"]})
+    demoted = await table.do("POST", "/viewers", {"id": first["id"], "role": "player"})
+    assert [(v["name"], v["role"]) for v in (again, demoted)] == [("Co", "gm"), ("Co", "player")]
+
+
+async def test_a_gm_cannot_outstay_their_token_by_inviting_a_gm(table):
+    token = table.token(GM, ttl=600)
+    gm, player = [
+        await table.do("POST", "/viewers", {"role": role}, token=token) for role in ("gm", "player")
+    ]
+    own, gms, players = (
+        verify_token(table.server.secret, each).expires_at
+        for each in (token, gm["token"], player["token"])
+    )
+    assert gms <= own + 1 < players
+
+
+async def test_the_reader_of_large_files_is_reused_and_replaced_if_it_dies(own_table):
+    server = psutil.Process(own_table.server.process.pid)
+    walls = [{"a": [n, 9000], "b": [n, 9001]} for n in range(10_000)]
+    await own_table.create(walls=walls)
+    [reader] = server.children()
+    assert (await own_table.call("PUT", "/walls", [*walls, {}])).status_code == 422
+    assert server.children() == [reader]
+    reader.kill()
+    while server.children():
+        await asyncio.sleep(0.01)
+    await own_table.do("PUT", "/walls", walls[1:])
+    [reader] = server.children()
+    assert await asyncio.to_thread(own_table.server.stop) == 0
+    assert not reader.is_running()
+
+
 async def test_racing_creations_make_one_room(shared_server):
     async with Table(shared_server) as table:
         answers = await asyncio.gather(*(table.call("PUT", "", document()) for _ in range(8)))
@@ -237,11 +274,11 @@ async def test_one_player_cannot_crowd_the_api(table):
 @pytest.mark.parametrize(
     ("sent", "status"),
     [
-        (b"GET /healthz HTTP/1.1\r\nX: " + b"x" * 2 * limits.MAX_HEADER_BYTES, b"400"),
-        (b"GET /healthz HTTP/1.1\r\n\r\n" * 100, b"400"),
-        (b"PUT /api/rooms/a HTTP/1.1\r\nContent-Length: 999999999\r\n\r\n", b"401"),
+        (b"GET /healthz HTTP/1.1\r\nHost: a\r\nX: " + b"x" * 2 * limits.MAX_HEADER_BYTES, b"400"),
+        (b"GET /healthz HTTP/1.1\r\nHost: a\r\n\r\n" * 100, b"400"),
+        (b"PUT /api/rooms/a HTTP/1.1\r\nHost: a\r\nContent-Length: 999999999\r\n\r\n", b"401"),
         (
-            b"PUT /api/rooms/a HTTP/1.1\r\nAuthorization: Bearer TOKEN\r\n"
+            b"PUT /api/rooms/a HTTP/1.1\r\nHost: a\r\nAuthorization: Bearer TOKEN\r\n"
             b"Content-Length: 999999999\r\n\r\n",
             b"413",
         ),

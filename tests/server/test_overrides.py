@@ -150,6 +150,9 @@ async def test_review(table):
         limits.NEVER_TICK,
     )
     assert await waiting == {"events": [], "more": False, "reviews": [CRATE]}
+    reminder = asyncio.create_task(table.do("GET", "/events?after=2&wait=30"))
+    assert not (await asyncio.wait([reminder], timeout=0.3))[0]
+    assert (await asyncio.wait_for(reminder, 15))["reviews"] == [CRATE]
     [lease] = await table.do("GET", "/leases")
     assert (lease["state"], lease["trail"]) == (
         "review",
@@ -160,6 +163,8 @@ async def test_review(table):
     await ana.drop(CRATE, (2600, 2600))
     approve = f"/leases/{CRATE}/approve"
     assert (await table.call("POST", approve, {"x": 2500, "y": 2500})).status_code == 409
+    assert (await table.call("DELETE", f"/leases/{CRATE}?x=2500&y=2500")).status_code == 409
+    assert (await table.call("DELETE", f"/leases/{CRATE}?x=2600")).status_code == 422
     await table.do("POST", approve, {"x": 2600, "y": 2600}, token=table.token(GM))
     assert (await ana.take("LeaseRevoked")).reason == codes.FINALISED
     [move] = await table.events("moved")

@@ -33,7 +33,7 @@ async def test_refused_joins_complete_the_handshake_and_name_the_cause(table):
 
     def signed(**changes):
         fields = {name: value for name, value in (claims | changes).items() if value is not None}
-        return jwt.encode(fields, server.secret)
+        return jwt.encode(fields, jwt.Key.from_secret(server.secret))
 
     for token, code, cause in [
         (None, 4401, "missing"),
@@ -43,6 +43,7 @@ async def test_refused_joins_complete_the_handshake_and_name_the_cause(table):
         (signed(exp=now - 1), 4401, "expired"),
         (signed(exp=None), 4401, "exp"),
         (signed(iat=now + 3600), 4401, "clocks"),
+        (signed(aud="shop"), 4401, "aud"),
         (signed(sub="ana"), 4401, "UUID"),
         (signed(role="wizard"), 4401, "role"),
         (signed(role="gm", room=None), 4401, "room"),
@@ -133,14 +134,57 @@ async def test_a_flood_is_cut_off(table):
     assert (await other.request(CRATE)).granted
 
 
+@pytest.mark.parametrize(
+    "frame",
+    [
+        Frame(Opcode.PONG, b""),
+        Frame(Opcode.BINARY, build_positions([HERO] * 100, [1] * 100, [1] * 100)),
+    ],
+    ids=["pongs", "large messages"],
+)
+async def test_a_viewers_connections_share_one_allowance(table, frame):
+    flooders, other = [await table.join(ANA) for _ in range(8)], await table.join(BEN)
+    burst = frame.serialize(mask=True) * (limits.MESSAGE_BURST // 2)
+    for flooder in flooders:
+        flooder.socket.transport.write(burst)
+    await asyncio.wait([flooder.reader for flooder in flooders], return_when="FIRST_COMPLETED")
+    code, reason = await next(flooder for flooder in flooders if flooder.reader.done()).closed()
+    assert (code, "one viewer's connections" in reason) == (4429, True)
+    assert (await other.request(CRATE)).granted
+
+
+async def test_a_renewal_behind_other_messages_runs_before_expiry(own_table):
+    ana = await own_table.join(ANA)
+    grant = await ana.request(HERO)
+    await ana.until(lambda: ana.tick >= grant.expires_at_tick - 4)
+    # Stopped, so that the overdue tick finds them all waiting.
+    own_table.server.process.send_signal(signal.SIGSTOP)
+    ana.socket.transport.write(Frame(Opcode.PONG, b"").serialize(mask=True) * 1500)
+    renewal = await ana.send(codes.RENEW, HERO)
+    await asyncio.sleep(0.5)
+    own_table.server.process.send_signal(signal.SIGCONT)
+    assert (await ana.answer(renewal)).granted
+
+
+async def test_a_revoked_token_spends_nothing_of_its_viewers(table):
+    old = table.token(ANA)
+    await table.do("DELETE", f"/viewers/{ANA}")
+    for _ in range(limits.PLAYER_CALL_BURST + 200):
+        assert (await table.call("GET", "/scene", token=old)).status_code == 403
+    assert (await table.join(ANA)).at(HERO)
+
+
 async def test_limits_on_connections(table):
     def join(viewer):
         return table.connect(table.token(viewer))
 
     ana = await asyncio.gather(*(join(ANA) for _ in range(limits.MAX_VIEWER_CONNECTIONS)))
     assert (await (await join(ANA)).closed())[0] == 4429
-    rest = limits.MAX_CONNECTIONS - len(ana)
+    rest = limits.MAX_CONNECTIONS - limits.GM_CONNECTIONS - len(ana)
     ben = await asyncio.gather(*(join(BEN) for _ in range(rest)))
+    assert (await (await join(BEN)).closed())[0] == 4429
+    for _ in range(limits.GM_CONNECTIONS):
+        await table.join(GM)
     assert (await (await join(GM)).closed())[0] == 4429
     await ana[-1].take("WorldSnapshot")
     assert (await ana[-1].drop(HERO, (3000, 3000))).finalised

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from descent_lease.core.events import Event, Outcome, Write, apply_event
 from descent_lease.core.scene import EntitySpec, Scene, Wall
-from descent_lease.store import schema
+from descent_lease.store import rooms, schema
 
 GM = "00000000-0000-4000-8000-000000000001"
 PLAYER = "00000000-0000-4000-8000-000000000002"
@@ -43,6 +43,15 @@ async def create(store, room="crypt", scene=None):
     assert await store.create_room(room, scene or small_scene(), Event("created", GM, {}))
 
 
+async def open_room(store, room):
+    """Raise the epoch and load, as a node does, but take no claim."""
+    return await store.load(room, await store.run_change(store.database.write, rooms.take, room))
+
+
+async def room_info(store, room):
+    return next((info for info in await store.list_rooms("", 1000) if info.id == room), None)
+
+
 class Table:
     """A loaded room, which keeps its scene in step with what it stores."""
 
@@ -53,7 +62,7 @@ class Table:
     @classmethod
     async def new(cls, store, room="crypt", scene=None):
         await create(store, room, scene)
-        return cls(store, room, await store.open_room(room))
+        return cls(store, room, await open_room(store, room))
 
     def send(self, *events, checkpoint=None):
         write = Write(self.seq + 1, list(events), checkpoint)

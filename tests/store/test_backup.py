@@ -19,6 +19,7 @@ from tests.store.helpers import (
     everything,
     invite,
     move,
+    open_room,
     revoke,
     row_counts,
 )
@@ -104,15 +105,15 @@ async def test_epochs_rise_past_the_loads_since_a_backup(
     back_up(url, data, file)
     monkeypatch.setattr(backup, "SPARE_EPOCHS", 0)
     for _ in range(30):
-        latest = (await store.open_room("crypt")).epoch
+        latest = (await open_room(store, "crypt")).epoch
     restore(url, data, file, replace=True)
-    assert (await store.open_room("crypt")).epoch > latest
+    assert (await open_room(store, "crypt")).epoch > latest
 
     for name, age, least in (("hour", 3600, latest), ("aeon", 1e10, 10**6)):
         with monkeypatch.context() as patch:
             patch.setattr(time, "time", lambda then=time.time() + age: then)  # noqa: B008
             restore(None, data.with_name(name), file)
-        epoch = (await open_store(None, data.with_name(name)).open_room("crypt")).epoch
+        epoch = (await open_room(open_store(None, data.with_name(name)), "crypt")).epoch
         assert least < epoch < backup.LAST_EPOCH
 
 

@@ -17,7 +17,16 @@ from descent_lease.store.backup import restore
 from descent_lease.store.connect import open_database
 from descent_lease.store.ledger import Ledger
 from descent_lease.store.sqlite import FILE_NAME
-from tests.store.helpers import AWKWARD, HERO, PLAYER, Table, move, read_picture, small_scene
+from tests.store.helpers import (
+    AWKWARD,
+    HERO,
+    PLAYER,
+    Table,
+    move,
+    open_room,
+    read_picture,
+    small_scene,
+)
 from tests.store.sample import FORMATS, OGRE, PICTURE
 
 EVERY_FORMAT = range(1, schema.FORMAT + 1)
@@ -32,7 +41,7 @@ async def check_sample(store):
     ]
     assert [event["kind"] for event in await store.events("crypt", 0, 99)] == KINDS.split()
     assert (await store.events("finished", 1, 9))[0]["kind"] == "archived"
-    stored = await store.open_room("crypt")
+    stored = await open_room(store, "crypt")
     scene = stored.scene
     assert (scene.name, scene.review, scene.width) == (AWKWARD, True, 8192)
     assert scene.walls == (

@@ -12,7 +12,7 @@ from descent_lease.core.events import Outcome
 from descent_lease.store import batch, rooms
 from descent_lease.store import postgres as backend
 from descent_lease.store.connect import open_database
-from tests.store.helpers import Table, move
+from tests.store.helpers import Table, move, open_room
 from tests.support.postgres import PASSWORD
 
 
@@ -80,7 +80,7 @@ async def test_a_lost_commit_is_reported_truly(relayed, store, monkeypatch, faul
     relay, table = relayed
     relay.on_commit = fault
     assert await table.send(move(1)) is outcome
-    assert (await store.open_room("crypt")).seq == seq
+    assert (await open_room(store, "crypt")).seq == seq
 
 
 async def test_other_changes_say_when_they_may_have_been_kept(relayed):
@@ -131,7 +131,7 @@ async def test_a_frozen_peer_cannot_block_a_takeover(url, data, open_store, mid_
             link.send_query_params(b"SELECT 1", [])
             link.send_flush_request()
             link.flush()
-        assert (await store.open_room("crypt")).epoch == table.epoch + 1
+        assert (await open_room(store, "crypt")).epoch == table.epoch + 1
         frozen.invalidate()
 
 

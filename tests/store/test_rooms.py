@@ -19,7 +19,9 @@ from tests.store.helpers import (
     create,
     invite,
     move,
+    open_room,
     revoke,
+    room_info,
     row_counts,
     small_scene,
 )
@@ -30,9 +32,9 @@ async def test_a_room_outlives_its_store(store, url, data, open_store):
     await table.do(move(7), invite(PLAYER, AWKWARD))
     await store.close()
     again = open_store(url, data)
-    stored = await again.open_room("crypt")
+    stored = await open_room(again, "crypt")
     assert (stored.epoch, stored.seq, stored.scene) == (table.epoch + 1, 3, table.scene)
-    assert await again.room_info("crypt") == ("crypt", AWKWARD, 3, False)
+    assert await room_info(again, "crypt") == ("crypt", AWKWARD, 3, False)
     assert (await again.events("crypt", 2, 1))[0]["name"] == AWKWARD
 
 
@@ -55,16 +57,16 @@ async def test_one_of_racing_creations_wins(store):
 
 async def test_racing_loads_get_different_epochs(store):
     await create(store)
-    loads = await asyncio.gather(*(store.open_room("crypt") for _ in range(8)))
+    loads = await asyncio.gather(*(open_room(store, "crypt") for _ in range(8)))
     assert sorted(stored.epoch for stored in loads) == list(range(1, 9))
     assert (await store.read_room("crypt")).epoch == 8
 
 
 async def test_a_missing_room(store):
-    for call in (store.open_room("no"), store.scene_at("no", 1), store.archive_room("no", GM)):
+    for call in (open_room(store, "no"), store.scene_at("no", 1), store.archive_room("no", GM)):
         with pytest.raises(NotFound):
             await call
-    assert await store.room_info("no") is None
+    assert await room_info(store, "no") is None
     await store.delete_room("no")
     assert row_counts(store) == {}
 
@@ -97,7 +99,7 @@ async def test_a_scene_is_rebuilt_from_the_checkpoint_before_it(store):
     scenes = [await store.scene_at("crypt", seq) for seq in range(1, 6)]
     assert [scene.entities[HERO].x for scene in scenes] == [512, 2, 3, 512, 5]
     assert (await store.read_room("crypt")).checkpoint_seq == 4
-    assert (await store.room_info("crypt")).name == "Later"
+    assert (await room_info(store, "crypt")).name == "Later"
     for seq in (0, 6, 10**30):
         with pytest.raises(NotFound, match="1 to 5"):
             await store.scene_at("crypt", seq)
@@ -130,14 +132,14 @@ async def test_an_archived_room_is_fenced_and_readable(store):
     assert [await store.archive_room("crypt", GM) for _ in range(2)] == [2, 2]
     assert await table.send(move(1)) is Outcome.FENCED
     with pytest.raises(Conflict):
-        await store.open_room("crypt")
+        await open_room(store, "crypt")
     stored = await store.read_room("crypt")
     assert (stored.archived, stored.epoch, stored.scene) == (True, table.epoch + 1, table.scene)
 
 
 async def test_deletion_leaves_only_a_tombstone(store, tmp_path):
     await sample.fill(store, tmp_path)
-    table = Table(store, "crypt", await store.open_room("crypt"))
+    table = Table(store, "crypt", await open_room(store, "crypt"))
     await table.do(*map(move, range(rooms.ERASE_EVENTS + 1)))
     before = time.time()
     await asyncio.gather(*map(store.delete_room, ("crypt", "crypt", "finished")))
@@ -147,7 +149,7 @@ async def test_deletion_leaves_only_a_tombstone(store, tmp_path):
     await create(store)
     table.seq = 1
     assert await table.send(move(1)) is Outcome.FENCED
-    stored = await store.open_room("crypt")
+    stored = await open_room(store, "crypt")
     assert stored.epoch > table.epoch
     assert before <= stored.tokens_before <= time.time()
 
@@ -173,4 +175,4 @@ async def test_a_damaged_room_is_not_served(store, damage):
     await (await Table.new(store)).do(move(1), move(2))
     store.database.write(lambda connection: connection.execute(damage))
     with pytest.raises(Unavailable, match="crypt is damaged"):
-        await store.open_room("crypt")
+        await open_room(store, "crypt")

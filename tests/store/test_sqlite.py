@@ -11,7 +11,7 @@ from descent_lease.core.events import Outcome
 from descent_lease.store import sqlite
 from descent_lease.store.connect import open_database
 from descent_lease.store.sqlite import FILE_NAME
-from tests.store.helpers import Table, move
+from tests.store.helpers import Table, move, open_room
 
 
 @pytest.fixture
@@ -84,7 +84,7 @@ async def test_a_lock_held_by_another_program_refuses_writes_for_a_while(
         other.execute("BEGIN IMMEDIATE")
         assert await table.send(move(1)) is Outcome.NOT_STORED
         with pytest.raises(Unavailable, match="locked"):
-            await table.store.open_room("crypt")
+            await open_room(table.store, "crypt")
     await table.do(move(2))
 
 

@@ -5,7 +5,7 @@ import pytest
 from descent_lease.core.errors import Unavailable
 from descent_lease.core.events import Event, Outcome, Write
 from descent_lease.store import batch, writer
-from tests.store.helpers import GM, HERO, Table, move, send
+from tests.store.helpers import GM, HERO, Table, move, open_room, room_info, send
 
 
 async def new_tables(store, count):
@@ -27,12 +27,12 @@ async def test_one_busy_room_never_waits_for_company(store, monkeypatch):
     table = await Table.new(store)
     for x in range(20):
         await table.do(move(x))
-    assert (await store.room_info("crypt")).seq == 21
+    assert (await room_info(store, "crypt")).seq == 21
 
 
 async def test_a_bad_write_fails_alone_and_whole(store):
     first, reloaded, skipping, unwritable, malformed, last = tables = await new_tables(store, 6)
-    await store.open_room(reloaded.room)
+    await open_room(store, reloaded.room)
     skipping.seq += 1
     outcomes = await asyncio.gather(
         first.send(move(1)),
@@ -68,9 +68,9 @@ async def test_no_acknowledged_move_is_missed_by_a_takeover(store, url, data, op
             table.seq += 1
 
     dragging = asyncio.create_task(drag())
-    taken = await open_store(url, data).open_room("crypt")
+    taken = await open_room(open_store(url, data), "crypt")
     await dragging
-    assert taken.seq == table.seq == (await store.room_info("crypt")).seq
+    assert taken.seq == table.seq == (await room_info(store, "crypt")).seq
 
 
 async def test_closing_finishes_queued_writes(store, url, data, open_store):

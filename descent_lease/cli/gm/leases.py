@@ -81,8 +81,8 @@ def refuse(context: typer.Context, name: EntityName) -> None:
     """Send back a move under review."""
     desk = desk_of(context)
     entity = desk.entity(name)
-    _move_under_review(desk, entity)
-    seq = desk.room.end_lease(entity["id"])
+    move = _move_under_review(desk, entity)
+    seq = desk.room.refuse(entity["id"], move["x"], move["y"])
     desk.done(seq, f"Refused: {label(entity)} goes back.", entity=entity["id"])
 
 

@@ -71,8 +71,8 @@ class Call:
         self.host = await self.node.rooms.loaded(self.room_id)
         self.host.calls += 1
         self.exists = True
-        self.host.charge(self.identity)
         self._admit()
+        self.host.budgets.charge_call(self.identity)
 
     def _admit(self) -> None:
         self.host.admit(self.identity)

@@ -3,6 +3,7 @@
 from fastapi import Response
 
 from descent_lease.core import orders
+from descent_lease.core.errors import Invalid
 from descent_lease.core.model import ACTIVE, IN_REVIEW, STATE_NAMES, Lease
 from descent_lease.core.scene import Json
 from descent_lease.maps.document import Id
@@ -45,9 +46,18 @@ async def list_leases(call: GmCall) -> Response:
 
 
 @router.delete("/leases/{entity}", response_model=models.Changed)
-async def override_lease(call: GmCall, entity: Id) -> Response:
-    """End a lease or refuse a move. One being saved is waited for, and then there is none: 404."""
-    return json_response(await call.order(orders.end_lease, entity))
+async def override_lease(
+    call: GmCall, entity: Id, x: int | None = None, y: int | None = None
+) -> Response:
+    """End a lease or refuse a move. One being saved is waited for, and then there is none: 404.
+
+    With `x` and `y`, only refuse a move under review that still ends there.
+    """
+    if x is None and y is None:
+        return json_response(await call.order(orders.end_lease, entity))
+    if x is None or y is None:
+        raise Invalid("give both x and y, or neither", "x" if x is None else "y")
+    return json_response(await call.order(orders.refuse_move, entity, x, y))
 
 
 @router.post(

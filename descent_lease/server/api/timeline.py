@@ -18,17 +18,27 @@ from descent_lease.server.documents import dump_list, dump_object
 
 router = spec.router("timeline")
 
+# A review that was reported already is reported again, as that answer may have been lost or gone
+# to someone else. But not at once, or a poller that leaves it to the GM would spin.
+_REMINDER_SECONDS = 1.0
+
 
 def _under_review(call: Call) -> list[str]:
     return [lease.entity.spec.id for lease in call.world.leases.all() if lease.state == IN_REVIEW]
 
 
 async def _wait_for_news(call: Call, after: int, seconds: float, reviews: bool) -> None:
-    deadline = monotonic() + seconds
-    while call.host.is_running and call.host.room.writes.seq <= after and monotonic() < deadline:
-        if reviews and _under_review(call):
+    host, started = call.host, monotonic()
+    while host.is_running and host.room.writes.seq <= after:
+        waiting = _under_review(call) if reviews else []
+        if waiting and waiting != host.reviews_reported:
             break
-        await call.host.wait_for_news(deadline - monotonic())
+        if reviews and not waiting:
+            host.reviews_reported = []
+        left = started + (min(seconds, _REMINDER_SECONDS) if waiting else seconds) - monotonic()
+        if left <= 0:
+            break
+        await host.wait_for_news(left)
 
 
 async def _wait_for_hang_up(call: Call) -> None:
@@ -57,6 +67,8 @@ async def list_events(
     await call.wait_to_download()
     # The store may be ahead of what the room has applied and announced.
     seq, waiting = writes.seq, _under_review(call) if call.host.is_running else []
+    if wait and reviews:
+        call.host.reviews_reported = waiting
     count = min(limit, limits.MAX_PAGE, seq - after)
     events = await call.node.store.events(call.room_id, after, count) if count > 0 else []
     page = {"more": after + len(events) < seq, "reviews": waiting}

@@ -41,7 +41,16 @@ async def list_viewers(call: GmCall) -> Response:
 async def invite_viewer(call: GmCall) -> Response:
     """Make a token and a link for someone. The server does not keep the token."""
     invitation = await read_model(call.request, models.Invitation)
+    if invitation.id:
+        stored = await call.node.store.viewers(call.room_id)
+        before = next((v for v in stored if v["id"] == invitation.id and v["invited"]), {})
+        kept = {"name", "role"} & before.keys() - invitation.model_fields_set
+        invitation = invitation.model_copy(update={key: before[key] for key in kept})
     viewer, name, role = invitation.id or str(uuid4()), invitation.name, invitation.role
+    ttl: float = invitation.ttl
+    if role == "gm" and call.identity.role != "admin":
+        # Or a GM could outstay the token that the host gave them.
+        ttl = min(ttl, call.identity.expires_at - time.time())
     answer = await call.order(orders.invite_viewer, viewer, name, role)
     token = mint_token(
         call.node.secret,
@@ -49,7 +58,7 @@ async def invite_viewer(call: GmCall) -> Response:
         room=call.room_id,
         viewer=viewer,
         name=name,
-        ttl=invitation.ttl,
+        ttl=ttl,
         issued_at=max(time.time(), call.world.revoked.get(viewer, 0) + 0.001),
     )
     link = room_link(

@@ -15,7 +15,7 @@ from descent_lease.server.api.access import node_of
 from descent_lease.server.api.bodies import read_chunks
 from descent_lease.server.cluster.peers import Peer
 from descent_lease.server.cluster.placement import ClusterPlacement
-from descent_lease.store.cluster import Node
+from descent_lease.store.cluster import Member
 
 T = TypeVar("T")
 
@@ -31,7 +31,7 @@ _ADDED_HEADERS = (b"x-content-type-options",)
 _NOT_MADE = "the room is changing node; the change was not made"
 
 
-async def forward(request: Request, to: Node) -> Response:
+async def forward(request: Request, to: Member) -> Response:
     node = node_of(request)
     placement = node.placement
     assert isinstance(placement, ClusterPlacement)

@@ -8,7 +8,7 @@ import structlog
 
 from descent_lease.core.claims import HEARTBEAT_SECONDS
 from descent_lease.core.errors import Conflict, Unavailable
-from descent_lease.store.cluster import Membership, Node
+from descent_lease.store.cluster import Member, Membership
 from descent_lease.tokens import SECRET_VARIABLE
 
 log = structlog.get_logger()
@@ -23,7 +23,7 @@ def secret_check(secret: str, incarnation: str) -> str:
     return hmac.new(secret.encode(), f"node {incarnation}".encode(), "sha256").hexdigest()
 
 
-def shares_secret(node: Node, secret: str) -> bool:
+def shares_secret(node: Member, secret: str) -> bool:
     return node.secret_check == secret_check(secret, node.incarnation)
 
 
@@ -50,7 +50,7 @@ async def join(membership: Membership, secret: str) -> None:
             log.warning("another node has this name", node=node.name, url=node.url)
 
 
-def _clash(node: Node, membership: Membership, secret: str) -> str | None:
+def _clash(node: Member, membership: Membership, secret: str) -> str | None:
     if not shares_secret(node, secret):
         return f"with another secret: give every node of one store the same {SECRET_VARIABLE}"
     if node.url == membership.url:

@@ -11,7 +11,7 @@ import structlog
 
 from descent_lease.core.claims import HEARTBEAT_SECONDS
 from descent_lease.server.cluster.joining import shares_secret
-from descent_lease.store.cluster import Node
+from descent_lease.store.cluster import Member
 
 log = structlog.get_logger()
 
@@ -28,12 +28,12 @@ _MARGIN_LOAD, _MARGIN_SHARE = 2.0, 0.05
 Answer = Literal["ready", "draining", "silent", "another node"]
 
 
-def is_fit(node: Node) -> bool:
+def is_fit(node: Member) -> bool:
     return not node.draining and node.silence < FRESH_SECONDS
 
 
 class Peer:
-    def __init__(self, node: Node, http: httpx.AsyncClient) -> None:
+    def __init__(self, node: Member, http: httpx.AsyncClient) -> None:
         self.node = node
         self.gone = asyncio.Event()  # set when it stops sending heartbeats
         self.shunned_until = 0.0
@@ -99,7 +99,7 @@ class Peers:
         self._secret = secret
         self._sent: Counter[str] = Counter()  # rooms that their heartbeats may not count yet
 
-    def update(self, nodes: list[Node]) -> None:
+    def update(self, nodes: list[Member]) -> None:
         listed = {node.incarnation for node in nodes}
         for incarnation in self.running.keys() - listed:
             self.running.pop(incarnation).gone.set()
@@ -109,7 +109,7 @@ class Peers:
                 self.get(node)
         self._sent = Counter({peer: count // 2 for peer, count in self._sent.items() if count > 1})
 
-    def get(self, node: Node) -> Peer:
+    def get(self, node: Member) -> Peer:
         peer = self.running.get(node.incarnation)
         if peer is None:
             peer = self.running[node.incarnation] = Peer(node, self.http)
