@@ -5,7 +5,7 @@ from descent_lease.core.limits import DOOR_REACH
 from descent_lease.core.orders import change_wall, find_wall
 from descent_lease.core.scene import EntitySpec, Json, Wall
 from descent_lease.core.sight import within_distance
-from descent_lease.core.visibility import Eye
+from descent_lease.core.visibility import is_in_range, sight_of
 from descent_lease.core.world import World
 from descent_lease.core.writes import Draft
 
@@ -30,11 +30,12 @@ def work_door(world: World, actor: str, index: int, changes: Json) -> Draft | No
 def _can_reach(world: World, spec: EntitySpec, index: int, wall: Wall) -> bool:
     if not within_distance(wall, spec.x, spec.y, spec.size // 2 + DOOR_REACH):
         return False
-    eye = Eye(spec)
+    grid, sight = world.gate.grid, sight_of(spec)
     # A line to either end would touch the frame, so look at points along the door.
     for sixteenth in range(1, 16):
         x = wall.ax + (wall.bx - wall.ax) * sixteenth // 16
         y = wall.ay + (wall.by - wall.ay) * sixteenth // 16
-        if eye.reaches(x, y) and world.gate.grid.can_see_past(index, eye.x, eye.y, x, y):
+        in_range = is_in_range(sight, x - spec.x, y - spec.y)
+        if in_range and grid.can_see_past(index, spec.x, spec.y, x, y):
             return True
     return False

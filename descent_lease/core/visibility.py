@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import final
 
+from librt.vecs import append, vec
 from mypy_extensions import i64
 
 from descent_lease.core.model import UNLIMITED_SIGHT, Entity, Seat
@@ -10,20 +11,12 @@ from descent_lease.core.scene import EntitySpec, Scene
 from descent_lease.core.sight import WallGrid
 
 
-@final
-class Eye:
-    """It stays at the committed position, so dragging it through a wall reveals nothing."""
+def sight_of(spec: EntitySpec) -> i64:
+    return UNLIMITED_SIGHT if spec.sight is None else spec.sight
 
-    def __init__(self, spec: EntitySpec) -> None:
-        self.x: i64 = spec.x
-        self.y: i64 = spec.y
-        self.range: i64 = UNLIMITED_SIGHT if spec.sight is None else spec.sight
 
-    def reaches(self, x: i64, y: i64) -> bool:
-        if self.range == UNLIMITED_SIGHT:
-            return True
-        dx, dy = x - self.x, y - self.y
-        return self.range > 0 and dx * dx + dy * dy <= self.range * self.range
+def is_in_range(sight: i64, dx: i64, dy: i64) -> bool:
+    return sight == UNLIMITED_SIGHT or (sight > 0 and dx * dx + dy * dy <= sight * sight)
 
 
 @final
@@ -32,8 +25,25 @@ class Player:
 
     def __init__(self) -> None:
         self.seats = 0
-        self.eyes: list[Eye] = []
-        self.eye_of: dict[bytes, Eye] = {}
+        # The x, y and sight of each entity that they own, flat because every tick reads them.
+        # An eye stays at the committed position, so dragging it through a wall reveals nothing.
+        self.eyes = vec[i64]()
+        self.owned: dict[bytes, EntitySpec] = {}
+
+    def list_eyes(self) -> None:
+        eyes = vec[i64]()
+        for spec in self.owned.values():
+            if spec.sight != 0:
+                eyes = append(append(append(eyes, spec.x), spec.y), sight_of(spec))
+        self.eyes = eyes
+
+    def sees(self, grid: WallGrid, x: i64, y: i64) -> bool:
+        eyes = self.eyes
+        for at in range(0, len(eyes), 3):
+            eye_x, eye_y = eyes[at], eyes[at + 1]
+            if is_in_range(eyes[at + 2], x - eye_x, y - eye_y) and grid.can_see(eye_x, eye_y, x, y):
+                return True
+        return False
 
 
 @final
@@ -59,13 +69,9 @@ class Gate:
             seen_by |= lease.seat.bit
         undecided = among & ~seen_by
         if undecided:
-            x, y = entity.x, entity.y
             for player in self._players:
-                if player.seats & undecided:
-                    for eye in player.eyes:
-                        if eye.reaches(x, y) and self.grid.can_see(eye.x, eye.y, x, y):
-                            seen_by |= player.seats
-                            break
+                if player.seats & undecided and player.sees(self.grid, entity.x, entity.y):
+                    seen_by |= player.seats
         return seen_by & among
 
     def seats_of(self, viewer: str) -> int:
@@ -84,8 +90,8 @@ class Gate:
         for entity in entities:
             if seat.viewer in entity.spec.owners:
                 entity.owned_by |= seat.bit
-                player.eye_of[entity.key] = Eye(entity.spec)
-        player.eyes = list(player.eye_of.values())
+                player.owned[entity.key] = entity.spec
+        player.list_eyes()
 
     def dismiss(self, seat: Seat, entities: dict[bytes, Entity]) -> None:
         """The seat's bit is about to be reused, so no trace of it may stay."""
@@ -94,7 +100,7 @@ class Gate:
             return
         player = self._player_of[seat.viewer]
         player.seats &= ~seat.bit
-        for key in player.eye_of:
+        for key in player.owned:
             entities[key].owned_by &= ~seat.bit
         if not player.seats:
             del self._player_of[seat.viewer]
@@ -110,9 +116,9 @@ class Gate:
             if player is None:
                 continue
             if viewer in owners:
-                player.eye_of[entity.key] = Eye(entity.spec)
+                player.owned[entity.key] = entity.spec
                 entity.owned_by |= player.seats
             else:
-                del player.eye_of[entity.key]
-            player.eyes = list(player.eye_of.values())
+                del player.owned[entity.key]
+            player.list_eyes()
         return affected | entity.owned_by

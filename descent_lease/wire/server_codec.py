@@ -8,8 +8,9 @@ from descent_lease.core.codes import HELD, NOT_HOLDER, RELEASE, REQUEST
 from descent_lease.core.encoder import EncodedEntity, Encoder
 from descent_lease.core.ids import KEY_BYTES, NO_KEY, key_of
 from descent_lease.core.limits import LEASE_TICKS, TICK_HZ
-from descent_lease.core.model import IN_REVIEW, UNLIMITED_SIGHT, Command, Entity, Lease, Row, Seat
+from descent_lease.core.model import IN_REVIEW, Command, Entity, Lease, Row, Seat
 from descent_lease.core.scene import Scene
+from descent_lease.core.visibility import sight_of
 from descent_lease.wire.frames import framed, put_frame_header
 from descent_lease.wire.generated.LeaseCommand import LeaseCommand
 from descent_lease.wire.layouts import (
@@ -194,7 +195,7 @@ class FrameEncoder(Encoder):
         out.write(entity.key)
         put_int32(out, entity.y)
         put_int32(out, spec.size)
-        put_int32(out, UNLIMITED_SIGHT if spec.sight is None else spec.sight)
+        put_int32(out, sight_of(spec))
         name, owners, data = reserve_link(out), reserve_link(out), reserve_link(out)
         out.append(returned)
         out.append(spec.shared)
