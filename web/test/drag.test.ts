@@ -1,26 +1,9 @@
 import assert from "node:assert/strict";
-import { test, type TestContext } from "node:test";
-import { type Drag, isWalkable, type Wall } from "../src/client/index.js";
+import { test } from "node:test";
+import { isWalkable } from "../src/client/index.js";
 import { LeaseEndReason } from "../src/generated/lease-end-reason.js";
 import { LeaseRejection } from "../src/generated/lease-rejection.js";
-import { HERO, hero, join, ME, MULE, mule, RIVAL, wall } from "./script.js";
-
-const away = { ...hero, x: 2000, y: 512 };
-
-async function results(drag: Drag) {
-  return (await drag.done).map((outcome) => outcome.result);
-}
-
-/** The hero is held at `away`, and the server knows it. */
-async function midDrag(t: TestContext, walls: Wall[] = []) {
-  const joined = await join(t, walls);
-  const drag = joined.room.drag(HERO);
-  joined.server.answer("granted");
-  drag.moveTo(away.x, away.y);
-  joined.server.tick([{ ...away, holder: ME }]);
-  assert.deepEqual(joined.server.heard(), ["Request", "2000,512"]);
-  return { ...joined, drag };
-}
+import { away, HERO, hero, join, ME, midDrag, MULE, mule, results, RIVAL, wall } from "./script.js";
 
 test("a drag moves before the grant, and rolls back if refused", async (t) => {
   const { room, server, moves } = await join(t);

@@ -7,6 +7,7 @@ import { Builder, ByteBuffer } from "flatbuffers";
 import { uuidText, writeUuid } from "../src/client/codec.js";
 import {
   decodeMessage,
+  type Drag,
   type Move,
   Room,
   type RoomOptions,
@@ -206,4 +207,21 @@ export async function join(t: TestContext, walls: Wall[] = [], options: Partial<
   }
 
   return { room, server, sockets, moves, hangUp };
+}
+
+export const away = { ...hero, x: 2000, y: 512 };
+
+export async function results(drag: Drag) {
+  return (await drag.done).map((outcome) => outcome.result);
+}
+
+/** The hero is held at `away`, and the server knows it. */
+export async function midDrag(t: TestContext, walls: Wall[] = []) {
+  const joined = await join(t, walls);
+  const drag = joined.room.drag(HERO);
+  joined.server.answer("granted");
+  drag.moveTo(away.x, away.y);
+  joined.server.tick([{ ...away, holder: ME }]);
+  assert.deepEqual(joined.server.heard(), ["Request", "2000,512"]);
+  return { ...joined, drag };
 }

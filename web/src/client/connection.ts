@@ -111,6 +111,7 @@ export class Connection {
     this.#abandonSocket();
     if (closure.code === REDIRECT && this.#redirects++ < MAX_REDIRECTS) {
       void this.#open(closure.reason);
+      this.#options.onLost(closure, false);
       return;
     }
     this.#redirects = 0;

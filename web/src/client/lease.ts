@@ -26,6 +26,13 @@ export interface LeaseOptions {
   notify: (lease: Lease) => void;
 }
 
+/** What a lease reads from its room on each tick. */
+interface RoomState {
+  tick: number;
+  leaseTicks: number;
+  viewer: string;
+}
+
 export class Lease {
   state: LeaseState = "asking";
   result: Result | null = null;
@@ -43,6 +50,7 @@ export class Lease {
   #target: Point | null = null;
   #expiresAtTick = 0;
   #renewing = false;
+  #released = false;
   #waited = false;
   #revoked: Revoked | null = null;
 
@@ -91,6 +99,7 @@ export class Lease {
   releaseIfDone(): void {
     if (this.state !== "held" || this.#intent === "drag" || !this.route.isSent) return;
     if (this.#isLapsing) return;
+    this.#released = true;
     this.options.send(this, "release");
     this.#enter("saving");
   }
@@ -153,14 +162,19 @@ export class Lease {
   }
 
   /** `entity` is how it now looks, and `changed` whether this tick altered it or paused the room. */
-  hearTick(tick: number, leaseTicks: number, entity: Entity | undefined, changed: boolean): void {
+  hearTick(
+    { tick, leaseTicks, viewer }: RoomState,
+    entity: Entity | undefined,
+    changed: boolean,
+  ): void {
     const ticksLeft = this.#expiresAtTick - tick;
     if (this.state === "waiting") {
       // The server decides again, so a waiter that has lost its right is refused.
       if (!entity || changed || ticksLeft <= 0) this.ask();
     } else if (this.state === "review") {
       // After a reconnect, the verdict's LeaseRevoked goes to the old connection.
-      if (!entity || (changed && !entity.inReview)) this.#judgeBy(entity, "forced");
+      // An approved move leaves review at once, but stays held until it is on disk.
+      if (!entity || (changed && entity.holder !== viewer)) this.#judgeBy(entity, "forced");
     } else if (this.state === "held") {
       if (ticksLeft <= 0) this.end("expired", this.anchor);
       else if (ticksLeft <= leaseTicks / 2 && !this.#renewing && !this.#isLapsing) {
@@ -170,11 +184,13 @@ export class Lease {
     }
   }
 
-  /** Carry on from the first snapshot of a new connection. */
-  resume(entity: Entity | undefined, viewer: string): void {
-    if (!this.granted) this.ask();
-    else if (entity?.holder !== viewer) {
-      if (this.state === "saving" || this.state === "review") this.#judgeBy(entity, "offline");
+  /** Carry on from the first snapshot of a new connection. `late` is after a whole lease's time. */
+  resume(entity: Entity | undefined, viewer: string, late: boolean): void {
+    if (!this.granted) {
+      if (late && !this.#waited) this.end("offline");
+      else this.ask();
+    } else if (entity?.holder !== viewer) {
+      if (this.#released) this.#judgeBy(entity, "offline");
       else this.end("offline");
     } else if (entity.inReview && this.#intent === "drop") this.#enter("review");
     else this.ask();
@@ -187,7 +203,8 @@ export class Lease {
   }
 
   #finish(position: Point): void {
-    this.end(this.#intent === "cancel" ? "cancelled" : "saved", position);
+    const wentBack = this.#intent === "cancel" && samePoint(position, this.anchor ?? position);
+    this.end(wentBack ? "cancelled" : "saved", position);
   }
 
   end(result: Result, restingPlace: Point | null = null): void {

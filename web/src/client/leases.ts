@@ -7,12 +7,15 @@ import {
   type Verb,
 } from "./codec.js";
 import type { Lease } from "./lease.js";
+import type { Entity } from "./model.js";
 
 /** A connection's leases: routes the server's answers to them, and paces what they publish. */
 export class Leases {
   /** Oldest first. An entity has two when it is grabbed again while its drop is being saved. */
   readonly #byEntity = new Map<string, Lease[]>();
   readonly #unanswered = new Map<string, { lease: Lease; verb: Verb }>();
+  /** Whether we hold an entity, where an answer since the last tick says so ahead of the mirror. */
+  readonly #holding = new Map<string, boolean>();
   #commands = 0n;
   #publishedThisTick = false;
 
@@ -32,6 +35,9 @@ export class Leases {
     if (earlier && !earlier.isSteered) this.#finishNow(earlier);
     this.#byEntity.set(lease.id, [...this.of(lease.id), lease]);
     lease.anchor = earlier?.anchor ?? null;
+    // Nothing of a grab is published before its grant, so the new one inherits the whole way.
+    if (earlier && !earlier.granted && earlier.position === earlier.route.end)
+      lease.route = earlier.route;
     if (earlier?.state !== "saving") earlier?.end("superseded");
     lease.ask();
   }
@@ -55,19 +61,25 @@ export class Leases {
     this.transmit(encodeCommand({ verb, entity: lease.id, correlation, force }));
   }
 
-  hearAnswer(answer: Answer, fresh: boolean): void {
+  /** `mirrorHolds` is whether the last tick showed this viewer holding the entity. */
+  hearAnswer(answer: Answer, mirrorHolds: boolean): void {
     const asked = this.#unanswered.get(answer.correlation);
     if (!asked) return;
     this.#unanswered.delete(answer.correlation);
     const { lease, verb } = asked;
+    const fresh = !(this.#holding.get(lease.id) ?? mirrorHolds);
+    if (answer.granted || answer.finalised) this.#holding.set(lease.id, answer.granted);
     const later = this.of(lease.id).at(-1);
     const anchors = answer.finalised || (verb === "request" && answer.granted && fresh);
     if (later && later !== lease && anchors) later.anchor = answer.position;
+    // A withdrawal crossed the GM's verdict, and won a new lease that nobody wants.
+    if (!later && anchors && answer.granted) this.send(lease, "release");
     lease.hearAnswer(verb, answer, fresh);
     if (lease.state === "review" && later !== lease) lease.end("superseded");
   }
 
   hearRevoked(revoked: Revoked): void {
+    this.#holding.set(revoked.entity, false);
     this.of(revoked.entity)
       .find((lease) => lease.granted)
       ?.hearRevoked(revoked);
@@ -75,11 +87,21 @@ export class Leases {
 
   startTick(): void {
     this.#publishedThisTick = false;
+    this.#holding.clear();
   }
 
-  /** Answers to what was sent on a lost connection will never come. */
-  startConnection(): void {
+  /** Carry on over a new connection. Answers to what was sent on the lost one will never come. */
+  resume(entities: ReadonlyMap<string, Entity>, viewer: string, late: boolean): void {
     this.#unanswered.clear();
+    for (const lease of this.all()) {
+      const entity = entities.get(lease.id);
+      const later = this.of(lease.id).at(-1);
+      if (later && later !== lease && entity?.holder === viewer) {
+        // Either grab could be the one that holds it, so the anchor is in doubt.
+        later.anchor = null;
+        lease.end("superseded");
+      } else lease.resume(entity, viewer, late);
+    }
   }
 
   /** Publish, unless that was done since the last tick heard, then release what was let go. */

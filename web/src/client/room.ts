@@ -165,13 +165,13 @@ export class Room extends Emitter<RoomEvents> {
         for (const { id, x, y } of message.rows) {
           const entity = this.#entities.get(id);
           if (entity) this.#entities.set(id, { ...entity, x, y });
+          this.#resting.delete(id);
           this.#show(id, "remote");
         }
         return;
       case "answer": {
-        const id = message.entity;
-        const fresh = this.#resting.has(id) || this.#entities.get(id)?.holder !== this.viewer;
-        this.#leases.hearAnswer(message, fresh);
+        const holder = this.#entities.get(message.entity)?.holder;
+        this.#leases.hearAnswer(message, holder === this.viewer);
         // A selection's grants come one by one; its positions wait to go together.
         if (this.#leases.all().some((lease) => lease.state === "asking")) return;
         break;
@@ -189,14 +189,12 @@ export class Room extends Emitter<RoomEvents> {
     const present = new Set(snapshot.entities.map((entity) => entity.id));
     const removed = [...this.#entities.keys()].filter((id) => !present.has(id));
     const earlier = this.#leases.all();
+    const late = snapshot.tick - this.tick > leaseTicks;
     this.#anchors.clear();
     this.#apply({ ...snapshot, upserts: snapshot.entities, removed });
     if (this.status === "live") {
       for (const lease of earlier) if (lease.state === "held") lease.end("forced");
-    } else {
-      this.#leases.startConnection();
-      for (const lease of earlier) lease.resume(this.#entities.get(lease.id), viewer);
-    }
+    } else this.#leases.resume(this.#entities, viewer, late);
     void this.#scene.fetch();
     this.#setStatus("live");
     this.emit("snapshot");
@@ -210,7 +208,7 @@ export class Room extends Emitter<RoomEvents> {
     const changed = new Set(delta.upserts.map((entity) => entity.id));
     for (const lease of this.#leases.all()) {
       const entity = this.#entities.get(lease.id);
-      lease.hearTick(this.tick, this.leaseTicks, entity, pausing || changed.has(lease.id));
+      lease.hearTick(this, entity, pausing || changed.has(lease.id));
     }
     this.emit("tick", this.tick);
   }
