@@ -8,7 +8,7 @@ await build({
   entryPoints: {
     "descent-lease": "src/client/index.ts",
     app: "src/page/main.ts",
-    style: "src/page/style.css",
+    style: "src/styles/index.css",
     index: "src/page/index.html",
     icon: "src/page/icon.svg",
   },
