@@ -147,3 +147,17 @@ def test_a_revoked_player_is_told_and_can_be_given_a_new_link(game):
     gm.press("New link", row="Revoked")
     link = gm.page.get_by_role("dialog").get_by_role("textbox").input_value()
     game.follow(link).sees(RANGER, (3, 3))
+
+
+def test_the_tips_work_as_written_and_stay_dismissed(game):
+    mira, gm = game.join(MIRA), game.join(GM)
+    gm.reads("click their token and press an arrow key")
+    mira.click((3, 3))
+    mira.keys("ArrowRight")
+    gm.sees(RANGER, (4, 3))
+    gm.press("Override")
+    mira.sees(RANGER, (3, 3))
+    gm.press("Hide these tips")
+    gm.page.reload()
+    gm.reads("Nobody is holding a token.")
+    expect(gm.page.get_by_role("region", name="Try this")).to_be_hidden()

@@ -11,8 +11,10 @@ PHONE = {"viewport": {"width": 390, "height": 760}, "has_touch": True, "is_mobil
 
 def is_dark(seat, place):
     """Whether the fog, the second canvas, is opaque there."""
-    script = """(({x, y}) => table.surface.querySelectorAll("canvas")[1].getContext("2d")
-        .getImageData(x, y, 1, 1).data[3] === 255)(table.camera.toScreen(arg))"""
+    script = """(({x, y}, fog) => {
+        const ratio = fog.width / table.camera.width;
+        return fog.getContext("2d").getImageData(x * ratio, y * ratio, 1, 1).data[3] === 255;
+    })(table.camera.toScreen(arg), table.surface.querySelectorAll("canvas")[1])"""
     return seat.ask(script, centre(*place))
 
 
@@ -52,6 +54,23 @@ def test_the_keyboard_walks_to_a_door_and_opens_it_and_the_fog_lifts(game):
     mira.keys("d")
     mira.sees(GHOUL, (9, 3))
     mira.eventually(lambda: is_dark(mira, (9, 3)), False)
+
+
+def test_a_door_has_a_badge_only_while_it_is_in_sight(game):
+    mira = game.join(MIRA)
+    mira.until("table.litDoors.length", expected=1)
+    game.api.update_entity(RANGER, sight=2048)
+    mira.until("table.litDoors.length", expected=0)
+
+
+def test_a_player_is_told_which_token_is_theirs_and_can_find_it(game):
+    mira = game.join(MIRA)
+    mira.drag((5, 6), (1, 2))
+    assert mira.ask("table.camera.centre") != centre(3, 3)
+    mira.press("You play Ranger")
+    assert mira.ask("table.camera.centre") == centre(3, 3)
+    mira.keys("ArrowUp", "Enter")
+    game.stores(RANGER, **centre(3, 2))
 
 
 def test_touch_drags_pans_and_pinches_on_a_phone(game):

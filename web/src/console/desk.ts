@@ -61,7 +61,9 @@ export class Desk extends Emitter<{ change: [] }> {
   readonly changed = () => this.emit("change");
 
   readonly readViewers = oneAtATime(async () => {
-    this.viewers = (await this.room.api.call<{ viewers: Viewer[] }>("GET", "/viewers")).viewers;
+    const { viewers } = await this.room.api.call<{ viewers: Viewer[] }>("GET", "/viewers");
+    const rank = ({ role, revoked }: Viewer) => (revoked ? 2 : role === "player" ? 0 : 1);
+    this.viewers = viewers.sort((a, b) => rank(a) - rank(b) || a.name.localeCompare(b.name));
     for (const { id, name, role } of this.viewers)
       this.#names.set(id, name || `Unnamed ${role === "player" ? role : "GM"}`);
     this.changed();

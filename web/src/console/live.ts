@@ -5,6 +5,7 @@ import { count, nameOf } from "../page/words.js";
 import { distance } from "../client/geometry.js";
 import { type Point, SQUARE } from "../client/index.js";
 import { type Desk, oneAtATime, type Panel } from "./desk.js";
+import { tips } from "./tips.js";
 
 /** Renewals are not announced on the socket, so the time left is read this often. */
 const POLL_MS = 250;
@@ -64,7 +65,7 @@ export function livePanel(desk: Desk): Panel {
   const reviews = new List<Held & Point & { length: number }>(
     "No move is waiting for you.",
     (move) => [
-      title(move, `${move.who} · ${count(move.length, "square")}`),
+      title(move, `${count(move.length, "square")}, by ${move.who}`),
       button(
         "Approve",
         () => desk.order("POST", `/leases/${move.id}/approve`, { x: move.x, y: move.y }),
@@ -88,6 +89,8 @@ export function livePanel(desk: Desk): Panel {
     ];
   });
 
+  const queue = section("Awaiting approval", reviews.element);
+
   function describe({ entity, holder, holder_name }: LeaseRow): Held {
     const who = holder === room.viewer || !holder_name ? desk.nameOfViewer(holder) : holder_name;
     return { id: entity, name: nameOf(room.entities.get(entity)), who };
@@ -96,6 +99,7 @@ export function livePanel(desk: Desk): Panel {
   function update(): void {
     const waiting = leases.filter((lease) => lease.state === "review");
     const active = leases.filter((lease) => lease.state !== "review");
+    queue.hidden = !room.scene?.review && !waiting.length;
     reviews.show(
       waiting.map((move) => ({
         ...describe(move),
@@ -114,12 +118,7 @@ export function livePanel(desk: Desk): Panel {
   }
 
   return {
-    element: el(
-      "div",
-      {},
-      section("Being moved", held.element),
-      section("Awaiting approval", reviews.element),
-    ),
+    element: el("div", {}, section("Being moved", held.element), queue, tips()),
     update,
   };
 }

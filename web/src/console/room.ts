@@ -91,7 +91,7 @@ export function roomPanel(desk: Desk): Panel {
     "div",
     {},
     section("Room", field("Room name", name), fog.element, review.element, outline.element),
-    section("Map", choose, chooser, field("Floor", level)),
+    section("Map", choose, chooser, field("Floor to load", level)),
     section("Doors", doors.element),
   );
   return { element, update };

@@ -86,7 +86,7 @@ export function timelinePanel(desk: Desk): Panel {
       return {
         seq,
         text: describeEvent(event, token, (id) => desk.nameOfViewer(id)),
-        detail: `${seq} · ${desk.nameOfViewer(viewer)} · ${clock.format(new Date(at))}`,
+        detail: `Step ${seq} · ${desk.nameOfViewer(viewer)} · ${clock.format(new Date(at))}`,
         canUndo: undoable.get(entity) === event && anchor?.x === event.x && anchor?.y === event.y,
         isLatest: event === events.at(-1),
       };

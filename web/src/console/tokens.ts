@@ -153,7 +153,8 @@ export function tokensPanel(desk: Desk): Panel {
     list.show(
       found.slice(0, MAX_LISTED).map((entity) => {
         const flags = FLAGS.flatMap(([key, label]) => (entity[key] ? label : []));
-        const notes = [...entity.owners.map((id) => desk.nameOfViewer(id)), ...flags].join(" · ");
+        const owners = entity.owners.map((id) => desk.nameOfViewer(id)).join(", ");
+        const notes = [owners && `Owned by ${owners}`, ...flags].filter(Boolean).join(" · ");
         return { id: entity.id, name: nameOf(entity), colour: colourOf(entity), notes };
       }),
     );

@@ -10,6 +10,7 @@ export const ICONS = {
   help: `${RING}M9.5 9.5a2.5 2.5 0 1 1 3.5 2.3q-1 .6-1 1.7M12 16.8v.1`,
   info: `${RING}M12 11v5M12 7.8v.1`,
   clock: `${RING}M12 7v5l3 2`,
+  locate: "M6 12a6 6 0 1 0 12 0a6 6 0 1 0-12 0M12 2v4M12 18v4M2 12h4M18 12h4M12 12v.1",
   pause: "M9 5v14M15 5v14",
   play: "M8 5l11 7-11 7Z",
   lock: "M6 11h12v9H6ZM8.5 11V8a3.5 3.5 0 0 1 7 0v3",

@@ -2,7 +2,7 @@
 
 import type { Status } from "../client/index.js";
 import type { Table } from "../table/table.js";
-import { el, oncePerFrame } from "./dom.js";
+import { button, el, fill, icon, oncePerFrame } from "./dom.js";
 import { count, explainClosure, nameOf } from "./words.js";
 
 const STATUS_WORDS: Record<Status, string> = {
@@ -12,12 +12,34 @@ const STATUS_WORDS: Record<Status, string> = {
   closed: "Disconnected",
 };
 
-export function topBar({ room, notices, element }: Table, roomId: string): HTMLElement {
+/** Tells a player which token is theirs, and finds it again after a long pan. */
+function ownTokenButton(table: Table): HTMLElement {
+  const { room } = table;
+  const find = button(null, () => {
+    const own = table.ownedBy(room.viewer);
+    table.select(own.map(({ id }) => id));
+    if (own[0]) table.camera.lookAt(own[0]);
+    table.surface.focus();
+  });
+  Object.assign(find, { className: "own", title: "Find on the map", hidden: true });
+  let shown = "";
+  const update = oncePerFrame(() => {
+    const own = room.gm ? [] : table.ownedBy(room.viewer);
+    const text = `You play ${own.length > 1 ? count(own.length, "token") : nameOf(own[0])}`;
+    find.hidden = !own.length;
+    if (text !== shown) fill(find, icon("locate"), el("span", {}, (shown = text)));
+  });
+  for (const event of ["entity", "remove"] as const) room.on(event, update);
+  return find;
+}
+
+export function topBar(table: Table, roomId: string): HTMLElement {
+  const { room, notices, element } = table;
   const title = el("h1", {}, "Descent Lease");
   const status = el("span", { className: "connection", role: "status", ariaLabel: "Connection" });
   const showStatus = () => {
     status.textContent = STATUS_WORDS[room.status];
-    status.dataset.status = room.status;
+    status.dataset.status = element.dataset.status = room.status;
     const lost = room.status === "reconnecting";
     notices.banner("connection", "info", lost && "The connection was lost. Trying again…");
     if (room.status !== "closed" || !room.closure) return;
@@ -29,7 +51,14 @@ export function topBar({ room, notices, element }: Table, roomId: string): HTMLE
   showStatus();
   room.on("status", showStatus);
   room.on("scene", ({ name }) => (document.title = title.textContent = name || roomId));
-  return el("header", {}, el("img", { src: "icon.svg", alt: "" }), title, status);
+  return el(
+    "header",
+    {},
+    el("img", { src: "icon.svg", alt: "" }),
+    title,
+    status,
+    ownTokenButton(table),
+  );
 }
 
 export function showRoomState({ room, notices }: Table): void {

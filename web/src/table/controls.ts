@@ -15,19 +15,31 @@ const HELP = {
   "Enter, Esc": "Drop, or put back",
   D: "Open or close the door next to the selected token",
   "+, −, 0": "Zoom in, out, or to the whole map",
-  "Alt + drag": "GM: take a token from whoever holds it",
-  "Right-click a door": "GM: lock or unlock it",
+};
+const GM_HELP = {
+  "Alt + drag": "Take a token from whoever holds it",
+  "Right-click a door": "Lock or unlock it",
+  Delete: "Delete the selection",
+};
+const TOUCH_HELP = {
+  "Drag a token": "Move it. Touch with a second finger to put it back",
+  "Drag the map": "Pan. Pinch to zoom",
+  "Tap a door": "Open or close it",
+  "Select several": "Press the dashed square, then tap tokens or drag a box",
 };
 
-export function showHelp(): void {
-  const rows = Object.entries(HELP).flatMap(([input, effect]) => [
+export function showHelp({ room }: Table): void {
+  const touchOnly = !matchMedia("(any-pointer: fine)").matches && navigator.maxTouchPoints > 0;
+  const help = touchOnly ? TOUCH_HELP : { ...HELP, ...(room.gm && GM_HELP) };
+  const rows = Object.entries(help).flatMap(([input, effect]) => [
     el("dt", {}, input),
     el("dd", {}, effect),
   ]);
   openDialog("Using the table", el("dl", {}, ...rows), dialogButtons("Close"));
 }
 
-export function tableControls({ camera }: Table, pointer: PointerInput): HTMLElement {
+export function tableControls(table: Table, pointer: PointerInput): HTMLElement {
+  const { camera } = table;
   const several = iconButton("select", "Select several", () => {
     pointer.selecting = !pointer.selecting;
     several.ariaPressed = String(pointer.selecting);
@@ -40,6 +52,6 @@ export function tableControls({ camera }: Table, pointer: PointerInput): HTMLEle
     iconButton("minus", "Zoom out", () => camera.zoom(1 / ZOOM_STEP)),
     iconButton("fit", "Show the whole map", () => camera.fit()),
     several,
-    iconButton("help", "Help", showHelp),
+    iconButton("help", "Help", () => showHelp(table)),
   );
 }

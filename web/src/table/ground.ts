@@ -1,14 +1,11 @@
 /** The layers under the fog: the picture or a plain floor, the grid, the walls and the doors. */
 
-import { type Api, type Point, type Scene, SQUARE, type Wall } from "../client/index.js";
+import { type Api, type Point, type Scene, type Wall } from "../client/index.js";
 import { el } from "../page/dom.js";
 import type { Camera } from "./camera.js";
-import { doorCentre } from "./doors.js";
-import { badge, clear, COLOURS, newContext, stroke } from "./paint.js";
+import { clear, COLOURS, newContext, stroke } from "./paint.js";
 
 const MIN_GRID_PIXELS = 9;
-/** Below this many pixels to a square, door badges would bury the map. */
-const MIN_BADGE_PIXELS = 16;
 
 /** Each kind differs in weight or dash as well as in colour. Lengths are in wall widths. */
 const WALL_STYLES = {
@@ -68,7 +65,6 @@ export class Ground {
       scene.picture && !outline ? walls.filter((wall) => wall.door) : walls,
       !!scene.picture,
     );
-    this.#drawDoorBadges(walls);
   }
 
   #drawGrid(corner: Point, far: Point): void {
@@ -109,18 +105,6 @@ export class Ground {
         width * weight,
         dash.map((length) => length * width),
       );
-    }
-  }
-
-  #drawDoorBadges(walls: readonly Wall[]): void {
-    const { camera } = this;
-    if (camera.squarePixels < MIN_BADGE_PIXELS) return;
-    const radius = Math.min(14, Math.max(7, camera.scale * SQUARE * 0.22));
-    for (const wall of walls) {
-      if (!wall.door) continue;
-      const at = camera.toScreen(doorCentre(wall));
-      if (camera.shows(at, radius))
-        badge(this.#context, wall.door === "locked" ? "lock" : wall.door, at, radius);
     }
   }
 }

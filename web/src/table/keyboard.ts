@@ -66,7 +66,7 @@ export function listenToKeyboard(table: Table, hand: Hand): void {
     "=": () => camera.zoom(ZOOM_STEP),
     "-": () => camera.zoom(1 / ZOOM_STEP),
     "0": () => camera.fit(),
-    "?": showHelp,
+    "?": () => showHelp(table),
   };
   addEventListener("keydown", (event) => {
     const onTable = event.target === table.surface || event.target === document.body;

@@ -26,9 +26,12 @@ export function newContext(): Context {
 }
 
 /** Empty the layer, match it to the table's size, and draw in CSS pixels from here on. */
-export function clear(context: Context, camera: Camera): void {
+export function clear(
+  context: Context,
+  camera: Camera,
+  ratio = Math.min(devicePixelRatio, 2),
+): void {
   const { canvas } = context;
-  const ratio = Math.min(devicePixelRatio, 2);
   const [width, height] = [Math.round(camera.width * ratio), Math.round(camera.height * ratio)];
   if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
   context.setTransform(ratio, 0, 0, ratio, 0, 0);

@@ -1,8 +1,9 @@
-/** The top layer: tokens, who holds them, and where they came from. */
+/** The top layer: door badges, tokens, who holds them, and where they came from. */
 
 import type { Entity, Point } from "../client/index.js";
 import { holderOf } from "../page/words.js";
 import { type Box, Crowd } from "./crowd.js";
+import { doorCentre } from "./doors.js";
 import {
   badge,
   circle,
@@ -28,8 +29,10 @@ const PALETTE = [
 ];
 /** How long the trace of a return stays: longer than the glide, so that it can be read. */
 const RETURN_MS = 1400;
-const MIN_NAME_PIXELS = 26;
-const MIN_INITIALS_RADIUS = 7;
+/** Below these many pixels to a square, names and door badges would bury the map. */
+const MIN_NAME_PIXELS = 20;
+const MIN_BADGE_PIXELS = 16;
+const MIN_INITIALS_RADIUS = 5.5;
 /** One viewer's large selection is ringed throughout, but labelled only this many times. */
 const MAX_LABELS = 4;
 const MAX_LABEL_LETTERS = 22;
@@ -93,6 +96,7 @@ export class Pieces {
     const active = pieces.filter((piece) => piece.label !== null);
     const inView = pieces.filter((piece) => camera.shows(piece.at, piece.radius + 60));
     const resting = inView.filter((piece) => piece.label === null);
+    this.#drawDoorBadges();
     for (const piece of active) this.#drawOrigin(piece, now);
     for (const piece of resting) this.#drawToken(piece);
     this.#drawNames(resting);
@@ -126,6 +130,17 @@ export class Pieces {
     if (this.#returns.has(entity.id)) return "Returned";
     if (lease ? lease === "review" : entity.inReview) return "Awaiting approval";
     return mine ? "Held by you" : null;
+  }
+
+  #drawDoorBadges(): void {
+    const { camera, litDoors } = this.table;
+    if (camera.squarePixels < MIN_BADGE_PIXELS) return;
+    const radius = Math.min(14, Math.max(7, camera.squarePixels * 0.22));
+    for (const wall of litDoors) {
+      const at = camera.toScreen(doorCentre(wall));
+      if (wall.door && camera.shows(at, radius))
+        badge(this.#context, wall.door === "locked" ? "lock" : wall.door, at, radius);
+    }
   }
 
   /** The anchor of a held token and its path if under review, or the trace of a return. */
@@ -168,26 +183,31 @@ export class Pieces {
     context.fillStyle = isLight(colour) ? COLOURS.ink : "#fff";
     context.fillText(initials(entity.name), at.x, at.y + radius * 0.05);
     const corner = (side: number) => ({ x: at.x + side * radius * 0.8, y: at.y - radius * 0.8 });
-    const size = Math.min(11, Math.max(6, radius * 0.45));
+    const size = Math.min(11, radius * 0.6, Math.max(6, radius * 0.45));
     if (entity.hidden) badge(context, "hidden", corner(-1), size);
     if (entity.locked) badge(context, "lock", corner(1), size);
   }
 
-  /** A name is left out where it would cover a token or another name, unless it alone is selected. */
-  #drawNames(pieces: readonly Piece[]): void {
-    const { camera, selection } = this.table;
+  /** A name goes below its token, or else above. With no room, only a lone selection's is shown. */
+  #drawNames(resting: readonly Piece[]): void {
+    const { camera, selection, room } = this.table;
     const crowd = new Crowd();
     const roomy = camera.squarePixels >= MIN_NAME_PIXELS;
-    for (const { at, radius } of roomy ? pieces : [])
+    for (const { at, radius } of roomy ? resting : [])
       crowd.add({ ...at, width: radius * 1.4, height: radius * 1.4 });
-    for (const { entity, at, radius } of pieces) {
+    for (const { entity, at, radius } of resting) {
       const chosen = selection.size === 1 && selection.has(entity.id);
       if (!entity.name || !(roomy || chosen)) continue;
       const text = shortened(entity.name);
-      const box = this.#measure(text, 10, { x: at.x, y: at.y + radius + 9 });
-      if (!chosen && crowd.overlaps(box)) continue;
+      const below = this.#measure(text, 10, { x: at.x, y: at.y + radius + 9 });
+      const above = { ...below, y: at.y - radius - 9 };
+      const box = [below, above].find((place) => !crowd.overlaps(place)) ?? (chosen && below);
+      if (!box) continue;
       crowd.add(box);
-      this.#drawPill(text, box, COLOURS.ink + "d0", COLOURS.paper);
+      if (entity.owners.includes(room.viewer)) {
+        this.#drawPill(text, box, COLOURS.paper, COLOURS.ink);
+        stroke(this.#context, COLOURS.ink, 1);
+      } else this.#drawPill(text, box, COLOURS.ink + "d0", COLOURS.paper);
     }
   }
 

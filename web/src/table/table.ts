@@ -48,6 +48,8 @@ export class Table extends Emitter<{ selection: [] }> {
   trails: ReadonlyMap<string, readonly Point[]> = new Map();
   viewAs: ViewAs | null = null;
   outlineWalls = false;
+  /** The doors that the fog does not cover. */
+  litDoors: readonly Wall[] = [];
 
   readonly #ground = new Ground(this.camera);
   readonly #fog = new Fog(this.camera);
@@ -105,6 +107,10 @@ export class Table extends Emitter<{ selection: [] }> {
     return [...this.selection].flatMap((id) => this.room.entities.get(id) ?? []);
   }
 
+  ownedBy(viewer: string): Entity[] {
+    return [...this.room.entities.values()].filter((entity) => entity.owners.includes(viewer));
+  }
+
   mayMove(entity: Entity): boolean {
     return this.room.gm || entity.shared || entity.owners.includes(this.room.viewer);
   }
@@ -139,7 +145,7 @@ export class Table extends Emitter<{ selection: [] }> {
     const { room, camera } = this;
     if (!room.scene) return;
     this.#measure();
-    const own = room.gm ? undefined : this.#ownedBy(room.viewer)[0];
+    const own = room.gm ? undefined : this.ownedBy(room.viewer)[0];
     this.#framed.ownToken = own !== undefined;
     camera.fit();
     if (own && (room.scene.fog || camera.squarePixels < PLAYER_SQUARE_PIXELS / 2)) {
@@ -157,10 +163,6 @@ export class Table extends Emitter<{ selection: [] }> {
   #measure(): void {
     this.camera.width = this.surface.clientWidth;
     this.camera.height = this.surface.clientHeight;
-  }
-
-  #ownedBy(viewer: string): Entity[] {
-    return [...this.room.entities.values()].filter((entity) => entity.owners.includes(viewer));
   }
 
   #showScene(scene: Scene): void {
@@ -181,14 +183,15 @@ export class Table extends Emitter<{ selection: [] }> {
     this.#fog.element.hidden = !viewer || !room.scene.fog;
     if (viewer && room.scene.fog) {
       // Like the server, look from where each token is committed: a drag reveals nothing.
-      const seeing = this.#ownedBy(viewer).filter((entity) => entity.sight !== 0);
+      const seeing = this.ownedBy(viewer).filter((entity) => entity.sight !== 0);
       const eyes = seeing.map((entity) => ({
         ...(room.anchor(entity.id) ?? entity),
         range: entity.sight,
       }));
       this.#fog.look(room.scene, viewer, eyes);
-      this.#fog.draw(room.scene, this.#groundStale);
-    }
+      if (this.#fog.draw(room.scene, this.#groundStale))
+        this.litDoors = this.walls.filter((wall) => wall.door && this.#fog.lights(wall));
+    } else if (this.#groundStale) this.litDoors = this.walls.filter((wall) => wall.door);
     this.#groundStale = false;
     this.pieces.draw(now);
     if (this.motion.isMoving(now) || this.pieces.isFading) this.redraw();
