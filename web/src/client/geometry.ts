@@ -41,17 +41,19 @@ export function letsThrough(wall: Wall, from: Point): boolean {
   return wall.one_way === "left" ? side(wall, from) > 0 : side(wall, from) < 0;
 }
 
-/** The fraction of the way at which a move first touches the wall, or Infinity. */
+/** Whether the wall's bounding box meets the move's. Nearly every wall fails this cheap test. */
+function isNear({ a, b }: Wall, from: Point, to: Point): boolean {
+  return (
+    Math.max(a[0], b[0]) >= Math.min(from.x, to.x) &&
+    Math.min(a[0], b[0]) <= Math.max(from.x, to.x) &&
+    Math.max(a[1], b[1]) >= Math.min(from.y, to.y) &&
+    Math.min(a[1], b[1]) <= Math.max(from.y, to.y)
+  );
+}
+
+/** The fraction of the way at which a move first touches a wall that is near it, or Infinity. */
 function touch(wall: Wall, from: Point, to: Point): number {
   const { a, b } = wall;
-  if (
-    Math.max(a[0], b[0]) < Math.min(from.x, to.x) ||
-    Math.min(a[0], b[0]) > Math.max(from.x, to.x) ||
-    Math.max(a[1], b[1]) < Math.min(from.y, to.y) ||
-    Math.min(a[1], b[1]) > Math.max(from.y, to.y)
-  ) {
-    return Infinity;
-  }
   const [dx, dy] = [to.x - from.x, to.y - from.y];
   const [start, end] = [side(wall, from), side(wall, to)];
   const across = ([x, y]: Wall["a"]) => dx * (y - from.y) - dy * (x - from.x);
@@ -64,7 +66,7 @@ function touch(wall: Wall, from: Point, to: Point): number {
 function firstWall(walls: readonly Wall[], from: Point, to: Point) {
   let first: { wall: Wall; fraction: number } | null = null;
   for (const wall of walls) {
-    const fraction = wall.move ? touch(wall, from, to) : Infinity;
+    const fraction = wall.move && isNear(wall, from, to) ? touch(wall, from, to) : Infinity;
     if (fraction < (first?.fraction ?? Infinity) && !letsThrough(wall, from)) {
       first = { wall, fraction };
     }
@@ -83,6 +85,11 @@ export function isWalkable(walls: readonly Wall[], from: Point, to: Point): bool
  */
 export function stopAtWalls(walls: readonly Wall[], from: Point, to: Point): Point[] {
   const steps: Point[] = [];
+  // Sliding never takes it further than the move is long, give or take rounding.
+  const reach = distance(from, to) + 4;
+  const low = { x: from.x - reach, y: from.y - reach };
+  const high = { x: from.x + reach, y: from.y + reach };
+  walls = walls.filter((wall) => isNear(wall, low, high));
   for (let leg = 0; leg < 2 && !samePoint(from, to); leg++) {
     const hit = firstWall(walls, from, to);
     if (!hit) return [...steps, to];
