@@ -161,3 +161,12 @@ def test_the_tips_work_as_written_and_stay_dismissed(game):
     gm.page.reload()
     gm.reads("Nobody is holding a token.")
     expect(gm.page.get_by_role("region", name="Try this")).to_be_hidden()
+
+
+def test_in_half_a_screen_the_console_lies_under_the_whole_map(game):
+    gm = game.join(GM, viewport={"width": 1400, "height": 800})
+    gm.page.set_viewport_size({"width": 760, "height": 800})
+    gm.until("table.camera.width", expected=760)
+    corners = [{"x": 0, "y": 0}, centre(11.5, 7.5)]
+    assert gm.ask("arg.every(at => table.camera.shows(table.camera.toScreen(at)))", corners)
+    gm.reads("Nobody is holding a token.")

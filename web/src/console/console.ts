@@ -10,6 +10,8 @@ import { peoplePanel } from "./people.js";
 import { timelinePanel } from "./timeline.js";
 import { tokensPanel } from "./tokens.js";
 
+const PHONE_PIXELS = 600;
+
 const PANELS = {
   Live: livePanel,
   Tokens: tokensPanel,
@@ -28,7 +30,7 @@ function headerButtons(desk: Desk): HTMLElement[] {
   return [pause, button([icon("person"), "Invite"], () => openInvite(desk), "primary")];
 }
 
-/** The GM's side panel, which on a phone is a sheet under the table. */
+/** The GM's side panel, which in a narrow window is a sheet under the table. */
 export function openConsole(table: Table, hand: Hand, header: HTMLElement): HTMLElement {
   const desk = new Desk(table, hand);
   header.append(...headerButtons(desk));
@@ -93,6 +95,6 @@ export function openConsole(table: Table, hand: Hand, header: HTMLElement): HTML
   desk.on("change", update);
   table.room.on("status", (status) => (element.inert = status === "closed"));
   show("Live");
-  setFolded(true);
+  setFolded(Math.min(innerWidth, innerHeight) < PHONE_PIXELS);
   return element;
 }

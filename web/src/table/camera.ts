@@ -11,6 +11,7 @@ export class Camera {
   width = 0;
   height = 0;
   scene = { width: SQUARE, height: SQUARE };
+  #fitted = false;
 
   constructor(private readonly onChange: () => void) {}
 
@@ -42,6 +43,7 @@ export class Camera {
   }
 
   lookAt({ x, y }: Point, scale = this.scale): void {
+    this.#fitted = false;
     this.scale = this.#allowed(scale);
     this.centre = {
       x: Math.min(Math.max(x, 0), this.scene.width),
@@ -57,6 +59,14 @@ export class Camera {
 
   fit(): void {
     this.lookAt({ x: this.scene.width / 2, y: this.scene.height / 2 }, this.#fitScale);
+    this.#fitted = true;
+  }
+
+  /** A view of the whole map stays one. */
+  resize(width: number, height: number): void {
+    Object.assign(this, { width, height });
+    if (this.#fitted) this.fit();
+    else this.onChange();
   }
 
   pan(dx: number, dy: number): void {

@@ -1,11 +1,17 @@
-import type { Point } from "../client/index.js";
-
 const ROW_PIXELS = 64;
 
 /** A rectangle on screen, by its centre. */
-export interface Box extends Point {
+export interface Box {
+  x: number;
+  y: number;
   width: number;
   height: number;
+}
+
+export function overlap(a: Box, b: Box): boolean {
+  return (
+    2 * Math.abs(a.x - b.x) < a.width + b.width && 2 * Math.abs(a.y - b.y) < a.height + b.height
+  );
 }
 
 /** The boxes placed so far, in rows, so that a new one is compared only with those near it. */
@@ -29,9 +35,6 @@ export class Crowd {
   }
 
   overlaps(box: Box): boolean {
-    const hits = (other: Box) =>
-      2 * Math.abs(box.x - other.x) < box.width + other.width &&
-      2 * Math.abs(box.y - other.y) < box.height + other.height;
-    return this.#rowsOf(box).some((row) => row.some(hits));
+    return this.#rowsOf(box).some((row) => row.some((other) => overlap(box, other)));
   }
 }

@@ -2,7 +2,7 @@
 
 import type { Entity, Point } from "../client/index.js";
 import { holderOf } from "../page/words.js";
-import { type Box, Crowd } from "./crowd.js";
+import { type Box, Crowd, overlap } from "./crowd.js";
 import { doorCentre } from "./doors.js";
 import {
   badge,
@@ -214,18 +214,19 @@ export class Pieces {
   #drawLabels(active: readonly Piece[]): void {
     const { camera } = this.table;
     this.labels.clear();
-    const uses = new Map<string | null, number>();
+    const uses = new Map<string | null, Box[]>();
     for (const { entity, at, radius, label } of active) {
-      const used = uses.get(label) ?? 0;
-      if (!label || used >= MAX_LABELS || !camera.shows(at, radius)) continue;
-      uses.set(label, used + 1);
-      this.labels.set(entity.id, label);
+      const used = uses.get(label) ?? [];
+      if (!label || used.length >= MAX_LABELS || !camera.shows(at, radius)) continue;
       // Under review, keep clear of the path that is being judged.
       const anchor = entity.inReview ? this.table.room.anchor(entity.id) : undefined;
       const side = anchor && anchor.y < entity.y ? 1 : -1;
       const box = this.#measure(label, 12, { x: at.x, y: at.y + side * (radius + 18) });
-      const x = Math.min(Math.max(box.x, box.width / 2), camera.width - box.width / 2);
-      this.#drawPill(label, { ...box, x }, COLOURS.gold, COLOURS.ink);
+      box.x = Math.min(Math.max(box.x, box.width / 2), camera.width - box.width / 2);
+      if (used.some((other) => overlap(box, other))) continue;
+      uses.set(label, [...used, box]);
+      this.labels.set(entity.id, label);
+      this.#drawPill(label, box, COLOURS.gold, COLOURS.ink);
       stroke(this.#context, COLOURS.ink, 1);
     }
   }

@@ -74,10 +74,7 @@ export class Table extends Emitter<{ selection: [] }> {
       this.pieces.element,
     );
     this.element = el("div", "table", this.surface, this.notices.banners, this.notices.toasts);
-    new ResizeObserver(() => {
-      this.#measure();
-      this.redrawAll();
-    }).observe(this.surface);
+    new ResizeObserver(() => this.#measure()).observe(this.surface);
     for (const event of ["move", "entity", "lease"] as const) room.on(event, this.redraw);
     room.on("entity", (entity) => {
       if (!this.#framed.ownToken && !room.gm && entity.owners.includes(room.viewer))
@@ -161,8 +158,7 @@ export class Table extends Emitter<{ selection: [] }> {
   }
 
   #measure(): void {
-    this.camera.width = this.surface.clientWidth;
-    this.camera.height = this.surface.clientHeight;
+    this.camera.resize(this.surface.clientWidth, this.surface.clientHeight);
   }
 
   #showScene(scene: Scene): void {
