@@ -80,7 +80,7 @@ def test_the_documented_example_runs_on_another_origin(game):
         await (await import(url)).addLeases(canvas, window.token = {}, id, settings).ready;
     }"""
     settings = {"url": game.server.url, "room": game.id, "jwt": game.token(MIRA)}
-    source = example.replace("./descent-lease.js", f"{game.server.url}/descent-lease.js")
+    source = example.replace('"descent-lease"', f'"{game.server.url}/descent-lease.js"')
     host.page.evaluate(script, [source, RANGER, settings | {"pixelsPerSquare": 50}])
     host.page.mouse.move(175, 175)
     host.page.mouse.down()
