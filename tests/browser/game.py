@@ -22,6 +22,13 @@ window.WebSocket = class extends WebSocket {
 };
 """
 
+# Delays all that the page hears, so that its mirror trails what the server has stored.
+SLOW_LINK = """
+window.WebSocket = class extends WebSocket {
+  set onmessage(hear) { super.onmessage = hear && (event => setTimeout(hear, 300, event)); }
+};
+"""
+
 
 def centre(column, row):
     return {"x": round((column + 0.5) * SQUARE), "y": round((row + 0.5) * SQUARE)}

@@ -4,7 +4,7 @@ from uuid import uuid4
 
 from playwright.sync_api import expect
 
-from tests.browser.game import CLERIC, GHOUL, GM, MIRA, MULE, RANGER, centre
+from tests.browser.game import CLERIC, GHOUL, GM, MIRA, MULE, RANGER, SLOW_LINK, centre
 
 PHONE = {"viewport": {"width": 390, "height": 760}, "has_touch": True, "is_mobile": True}
 
@@ -46,7 +46,7 @@ def test_walls_stop_a_drag_and_a_quick_way_round_is_accepted(game):
 
 
 def test_the_keyboard_walks_to_a_door_and_opens_it_and_the_fog_lifts(game):
-    mira = game.join(MIRA)
+    mira = game.join(MIRA, script=SLOW_LINK)
     mira.eventually(lambda: [is_dark(mira, (4, 3)), is_dark(mira, (9, 3))], [False, True])
     mira.keys("n", "n", "ArrowRight", "ArrowRight", "ArrowRight", "Enter")
     game.stores(RANGER, **centre(6, 3))

@@ -46,7 +46,8 @@ export function listenToKeyboard(table: Table, hand: Hand): void {
 
   function workNearestDoor(): void {
     const [entity] = table.selected();
-    const index = entity ? doorNear(table.walls, entity, entity.size / 2 + 2 * SQUARE) : -1;
+    const at = entity && room.position(entity.id);
+    const index = at ? doorNear(table.walls, at, entity.size / 2 + 2 * SQUARE) : -1;
     if (index < 0) table.notices.toast("Select a token that stands next to a door.");
     else workDoor(table, index);
   }
