@@ -27,9 +27,9 @@ def scene_event(kind: str, actor: str, scene: Scene) -> Event:
     return Event(kind, actor, {"name": scene.name, **counts})
 
 
-def replace_scene(world: World, actor: str, scene: Scene, keep_picture: bool) -> Draft:
-    if keep_picture:
-        scene = replace(scene, picture=world.scene.picture)
+def replace_scene(world: World, actor: str, scene: Scene, kept: tuple[str, ...]) -> Draft:
+    """`kept` names the fields of the scene that stay as they are."""
+    scene = replace(scene, **{name: getattr(world.scene, name) for name in kept})
     return Draft(scene_event("replaced", actor, scene), scene)
 
 

@@ -22,16 +22,19 @@ class Converted(NamedTuple):
     picture: bytes | None
     imported: list[str]
     left_out: list[str]
+    unstated: tuple[str, ...]  # settings that the file says nothing of, so a room keeps its own
 
 
 def convert(content: bytes, level: str | None = None) -> Converted:
     """Read a map file, or raise Invalid or TooLarge. `level` picks one of several floors."""
     kind, draft = read_map(content, level)
+    unstated: tuple[str, ...] = ()
     # A room file is already ours, and comes back exactly as it was exported.
     if kind != _ROOM:
         _mend_walls(draft)
+        unstated = ("paused", "review") if draft.scene.name else ("paused", "review", "name")
     imported = _summary(kind, draft) + draft.imported
-    return Converted(draft.scene, draft.picture, imported, draft.left_out)
+    return Converted(draft.scene, draft.picture, imported, draft.left_out, unstated)
 
 
 def read_map(content: bytes, level: str | None = None) -> tuple[str, Draft]:

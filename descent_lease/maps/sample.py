@@ -13,7 +13,7 @@ def _id(name: str) -> str:
 
 
 GM = _id("gm")
-PLAYERS = {name: _id(f"player:{name}") for name in ("Ranger", "Cleric", "Rogue")}
+PLAYERS = {name: _id(f"player:{name}") for name in ("Mira", "Odo", "Tobin")}
 
 
 def _walls(*corners: tuple[float, float], **kind: Any) -> list[Wall]:
@@ -62,9 +62,9 @@ def dungeon() -> Scene:
         *_walls((15, 3), (20, 3), (20, 4), (17, 4)),
     ]
     tokens = [
-        _token("Ranger", 5, 7, "#3f9d6b", owners=(PLAYERS["Ranger"],)),
-        _token("Cleric", 4, 8, "#d9a441", owners=(PLAYERS["Cleric"],)),
-        _token("Rogue", 5, 9, "#5b8fd9", owners=(PLAYERS["Rogue"],)),
+        _token("Ranger", 5, 7, "#3f9d6b", owners=(PLAYERS["Mira"],)),
+        _token("Cleric", 4, 8, "#d9a441", owners=(PLAYERS["Odo"],)),
+        _token("Rogue", 5, 9, "#5b8fd9", owners=(PLAYERS["Tobin"],)),
         _token("Pack mule", 3, 7, "#a58a6f", shared=True),
         _token("Goblin", 12, 8, "#c9564b"),
         _token("Goblin archer", 15, 5, "#c9564b"),

@@ -44,7 +44,7 @@ def _read(kind: str, path: Path, level: str) -> Any:
     converted = convert(path.read_bytes(), level or None)
     # The picture takes the file's place, and so never passes through the server's memory whole.
     path.write_bytes(converted.picture or b"")
-    return converted.scene, converted.imported, converted.left_out
+    return converted.scene, converted.unstated, converted.imported, converted.left_out
 
 
 class _Child:

@@ -31,9 +31,11 @@ def test_it_reports_and_prints_a_working_link(run_import, shared_server):
     room = Api(page, parse_qs(fragment)["token"][0]).room("imported")
     assert (room.get()["width"], room.picture()) == (10240, PNG)
 
+    room.update(name="Act 3", review=True, paused=True)
     again = run_import(uvtt(portals=[]), "--room", "imported", "--token", link, "--json")
     assert json.loads(again.stdout).keys() == {"room", "seq", "imported", "left_out", "link"}
     assert not any(wall["door"] for wall in room.get()["walls"])
+    assert [room.get()[key] for key in ("name", "review", "paused")] == ["Act 3", True, True]
     assert [viewer["role"] for viewer in room.viewers()] == ["gm"]
 
 

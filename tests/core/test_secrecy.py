@@ -46,7 +46,7 @@ class Stage:
         self.bench = BenchRoom(self._scene(scenes))
 
     def replace(self, scenes):
-        self.bench.order("replace_scene", GM, self._scene(scenes), False)
+        self.bench.order("replace_scene", GM, self._scene(scenes), ())
 
     def rewall(self, scenes):
         self.bench.order("replace_walls", GM, self._scene(scenes).walls)

@@ -94,6 +94,6 @@ def order(dice, rules):
         case 14:
             return "replace_walls", gm, walls(dice)
         case 15 if dice.random() < 0.3:
-            return "replace_scene", gm, scene(dice), False
+            return "replace_scene", gm, scene(dice), ()
         case _:
             return "approve_move", gm, target, x, y

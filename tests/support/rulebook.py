@@ -446,7 +446,7 @@ class Rulebook:
             raise Refusal("Forbidden")
         return self._change_wall(actor, index, changes)
 
-    def _replace_scene(self, actor, scene, keep_picture):
+    def _replace_scene(self, actor, scene, kept):
         return Change(scene.copy(), afresh=True)
 
     def _check_out(self, actor, seq, scene):

@@ -105,9 +105,9 @@ async def import_map(
     """Create (admin) or replace a room from a Universal VTT map, Foundry scene or room file."""
     await call.wait_to_upload()
     async with spooled(call.request, limits.MAX_FILE_BYTES) as (path, size):
-        scene, imported, left_out = await call.node.reader.read("map", path, size, level)
+        scene, unstated, imported, left_out = await call.node.reader.read("map", path, size, level)
         async with _stored_picture(call, path) as scene.picture:
-            answer, status = await create_or_replace(call, scene, keep_picture=False)
+            answer, status = await create_or_replace(call, scene, kept=unstated)
     return json_response(answer | {"imported": imported, "left_out": left_out}, status)
 
 

@@ -26,13 +26,13 @@ router = spec.router("rooms", "/api/rooms")
 CREATED: dict[int | str, Json] = {201: {"model": models.Changed, "description": "Created"}}
 
 
-async def create_or_replace(call: Call, scene: Scene, keep_picture: bool) -> tuple[Json, int]:
+async def create_or_replace(call: Call, scene: Scene, kept: tuple[str, ...]) -> tuple[Json, int]:
     """Return the answer and its status."""
     if not call.exists:
         if await call.node.create_room(call.room_id, call.identity.viewer, scene):
             return call.report_seq(1), 201
         await call.enter()
-    return await call.order(orders.replace_scene, scene, keep_picture), 200
+    return await call.order(orders.replace_scene, scene, kept), 200
 
 
 def dump_document(call: Call, **more: Pieces) -> Pieces:
@@ -66,7 +66,7 @@ async def put_room(call: CreatorCall) -> Response:
     await call.wait_to_upload()
     async with spooled(call.request, limits.MAX_DOCUMENT_BYTES) as (path, size):
         scene = await call.node.reader.read("scene", path, size)
-    return json_response(*await create_or_replace(call, scene, keep_picture=True))
+    return json_response(*await create_or_replace(call, scene, kept=("picture",)))
 
 
 @router.get("/{room}", response_model=RoomDocument)
