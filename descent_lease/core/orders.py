@@ -137,7 +137,7 @@ def end_lease(world: World, actor: str, entity_id: str) -> None:
     world.leases.revoke(_find_lease(world, entity_id), FORCED)
 
 
-def _find_move_under_review(world: World, entity_id: str, x: int, y: int) -> Lease:
+def _find_move_under_review(world: World, entity_id: str, x: int | None, y: int | None) -> Lease:
     entity = find_entity(world, entity_id)
     lease = entity.lease
     if lease is None or lease.state != IN_REVIEW:
@@ -147,7 +147,7 @@ def _find_move_under_review(world: World, entity_id: str, x: int, y: int) -> Lea
     return lease
 
 
-def refuse_move(world: World, actor: str, entity_id: str, x: int, y: int) -> None:
+def refuse_move(world: World, actor: str, entity_id: str, x: int | None, y: int | None) -> None:
     world.leases.revoke(_find_move_under_review(world, entity_id, x, y), FORCED)
 
 

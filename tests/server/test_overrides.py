@@ -164,7 +164,7 @@ async def test_review(table):
     approve = f"/leases/{CRATE}/approve"
     assert (await table.call("POST", approve, {"x": 2500, "y": 2500})).status_code == 409
     assert (await table.call("DELETE", f"/leases/{CRATE}?x=2500&y=2500")).status_code == 409
-    assert (await table.call("DELETE", f"/leases/{CRATE}?x=2600")).status_code == 422
+    assert (await table.call("DELETE", f"/leases/{CRATE}?x=2600")).status_code == 409
     await table.do("POST", approve, {"x": 2600, "y": 2600}, token=table.token(GM))
     assert (await ana.take("LeaseRevoked")).reason == codes.FINALISED
     [move] = await table.events("moved")

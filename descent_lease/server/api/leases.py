@@ -3,7 +3,6 @@
 from fastapi import Response
 
 from descent_lease.core import orders
-from descent_lease.core.errors import Invalid
 from descent_lease.core.model import ACTIVE, IN_REVIEW, STATE_NAMES, Lease
 from descent_lease.core.scene import Json
 from descent_lease.maps.document import Id
@@ -55,8 +54,6 @@ async def override_lease(
     """
     if x is None and y is None:
         return json_response(await call.order(orders.end_lease, entity))
-    if x is None or y is None:
-        raise Invalid("give both x and y, or neither", "x" if x is None else "y")
     return json_response(await call.order(orders.refuse_move, entity, x, y))
 
 
