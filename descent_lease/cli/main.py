@@ -1,6 +1,7 @@
 """The entry point. Commands import the heavy libraries only when they run."""
 
 import importlib
+import os
 import sys
 
 import typer
@@ -23,6 +24,8 @@ COMMANDS = {
 
 
 def main() -> None:
+    # flatbuffers and shapely import numpy, which would start a spinning thread on each core.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Tracebacks with locals would print the secret.
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
     app.callback(help="An authoritative lease server for virtual-tabletop rooms.")(lambda: None)

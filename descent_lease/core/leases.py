@@ -27,6 +27,9 @@ class LeaseTable:
         # Messages that waited for a lease to finish saving. The room runs them next, in order.
         self.unblocked: list[tuple[Seat, Command | Row]] = []
         self._waiting_by_viewer: dict[bytes, int] = {}
+        # What `expire` last found, which holds until this tick or the next change of hands.
+        self._holders = 0
+        self._settled_until = 0
         self._encoder = encoder
         self._feed = feed
         self._tally = tally
@@ -73,6 +76,7 @@ class LeaseTable:
             lease.seat = seat
             seat.lease_count += 1
         lease.state = ACTIVE
+        self.holders_changed()
         self.renew(lease, command, tick)
 
     def renew(self, lease: Lease, command: Command, tick: int) -> None:
@@ -84,6 +88,7 @@ class LeaseTable:
         if lease.state == IN_REVIEW:
             self._feed.about_to_change(lease.entity)
         lease.state = SAVING
+        self.holders_changed()
         lease.release = release
 
     def hold_for_review(self, lease: Lease) -> None:
@@ -119,23 +124,24 @@ class LeaseTable:
         self.revoke(lease, FORCED)
         self.refuse(lease.seat, release, rejection)
 
+    def holders_changed(self) -> None:
+        self._settled_until = 0
+
     def any_due(self, tick: int) -> bool:
-        return any(_is_due(lease, tick) for lease in self.by_entity.values())
+        return tick >= self._settled_until and any(_is_due(lease, tick) for lease in self.all())
 
     def expire(self, tick: int) -> int:
         """End the leases that are due; return the connections that hold an unpinned one still."""
-        holders = 0
-        due = False
-        for lease in self.by_entity.values():
-            if _is_due(lease, tick):
-                due = True
-            elif lease.state == ACTIVE:
-                holders |= lease.seat.bit
-        if due:
+        if tick >= self._settled_until:
+            holders, earliest = 0, NEVER_TICK
             for lease in self.all():
                 if _is_due(lease, tick):
                     self.revoke(lease, EXPIRED)
-        return holders
+                elif lease.state == ACTIVE:
+                    holders |= lease.seat.bit
+                    earliest = min(earliest, lease.expires_at)
+            self._holders, self._settled_until = holders, earliest
+        return self._holders
 
     def _tell_revoked(self, lease: Lease, reason: int) -> None:
         self._tally.revoked[reason] += 1
@@ -148,6 +154,7 @@ class LeaseTable:
         entity.lease = None
         entity.x, entity.y = lease.anchor_x, lease.anchor_y
         lease.seat.lease_count -= 1
+        self.holders_changed()
         self._unblock(lease)
 
     def _unblock(self, lease: Lease) -> None:

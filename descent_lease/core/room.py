@@ -40,7 +40,7 @@ class Room:
     def tick(self) -> None:
         world = self.world
         world.tick += 1
-        holders = self._leases.expire(world.tick) if self._leases.by_entity else 0
+        holders = self._leases.expire(world.tick)
         world.feed.send_tick(world.tick, holders if world.tick % TICK_HZ else world.seats.everyone)
 
     def publish(self, seat: Seat, row: Row) -> None:

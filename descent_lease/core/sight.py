@@ -8,7 +8,7 @@ The outermost cells reach to infinity, which covers whatever lies outside the sc
 from typing import Final, final
 
 from librt.vecs import vec
-from mypy_extensions import i64
+from mypy_extensions import i32, i64
 
 from descent_lease.core.scene import Wall
 
@@ -20,7 +20,8 @@ _CLEAR_FROM_LEFT: Final = 8
 _CLEAR_FROM_RIGHT: Final = 16
 _DEPENDS_ON_DISTANCE: Final = 32
 
-# An entry is a wall's ax, ay, bx, by and index. Copying the ends keeps a cell's walls together.
+# An entry is a wall's ax, ay, bx, by and index. Copying the ends keeps a cell's walls together,
+# and 32 bits each keeps more of them in the processor's cache.
 _ENTRY: Final = 5
 _NO_WALL: Final = -1
 
@@ -38,6 +39,11 @@ def _effect(wall: Wall) -> i64:
     if wall.clear_within is not None or wall.clear_beyond is not None:
         effect |= _DEPENDS_ON_DISTANCE
     return effect
+
+
+def _same_side(a: i64, b: i64) -> bool:
+    """Both above zero or both below. Asking which is a branch that the processor cannot predict."""
+    return a ^ b >= 0 and a != 0 and b != 0
 
 
 def within_distance(wall: Wall, x: int, y: int, distance: int) -> bool:
@@ -109,8 +115,8 @@ class WallGrid:
         self._effects = vec[i64]([_effect(wall) for wall in walls])
         # Cell n's entries run from _starts[n] to _starts[n + 1]. Cells are numbered down each
         # column, so the part of a column that a line touches is one run.
-        self._starts = vec[i64]([0] * (self._columns * self._rows + 1))
-        self._entries = vec[i64]()
+        self._starts = vec[i32]([0] * (self._columns * self._rows + 1))
+        self._entries = vec[i32]()
         self._file_walls()
 
     def _file_walls(self) -> None:
@@ -120,10 +126,10 @@ class WallGrid:
                 starts[cell] += _ENTRY
         for cell in range(1, len(starts)):
             starts[cell] += starts[cell - 1]
-        entries = self._entries = vec[i64]([0] * starts[len(starts) - 1])
+        entries = self._entries = vec[i32]([0] * int(starts[len(starts) - 1]))
         for index, wall in enumerate(self.walls):
             for cell in self._cells(wall):
-                at = starts[cell] - _ENTRY
+                at = int(starts[cell]) - _ENTRY
                 starts[cell] = at
                 entries[at] = wall.ax
                 entries[at + 1] = wall.ay
@@ -184,23 +190,24 @@ class WallGrid:
         limited: _LimitedContact | None = None
         for column in range(self._band(left, self._columns), self._band(right, self._columns) + 1):
             first, last = self._run(column, x0, y0, x1, y1)
-            for at in range(starts[first], starts[last + 1], _ENTRY):
-                ax, ay, bx, by = entries[at], entries[at + 1], entries[at + 2], entries[at + 3]
+            for at in range(i64(starts[first]), i64(starts[last + 1]), _ENTRY):
+                ax, ay = i64(entries[at]), i64(entries[at + 1])
+                bx, by = i64(entries[at + 2]), i64(entries[at + 3])
                 # Segments touch when neither has both ends strictly to one side of the other,
                 # and, for those on one line, their boxes overlap.
                 side_a = dx * (ay - y0) - dy * (ax - x0)
                 side_b = dx * (by - y0) - dy * (bx - x0)
-                if (side_a > 0 and side_b > 0) or (side_a < 0 and side_b < 0):
+                if _same_side(side_a, side_b):
                     continue
                 side_0 = (bx - ax) * (y0 - ay) - (by - ay) * (x0 - ax)
                 side_1 = (bx - ax) * (y1 - ay) - (by - ay) * (x1 - ax)
-                if (side_0 > 0 and side_1 > 0) or (side_0 < 0 and side_1 < 0):
+                if _same_side(side_0, side_1):
                     continue
                 if max(ax, bx) < left or min(ax, bx) > right:
                     continue
                 if max(ay, by) < top or min(ay, by) > bottom:
                     continue
-                index = entries[at + 4]
+                index = i64(entries[at + 4])
                 effect = self._effects[index]
                 if not effect & sense or index == ignored:
                     continue

@@ -63,6 +63,7 @@ class World:
         if seat.bit:
             self.gate.dismiss(seat, self.entities)
             self.seats.remove(seat)
+            self.leases.holders_changed()
 
     def seen_by(self, viewer: str) -> list[Entity]:
         """What that viewer sees now as a player, connected or not."""

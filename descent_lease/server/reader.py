@@ -56,13 +56,11 @@ class _Child:
 
     @classmethod
     async def start(cls) -> "_Child":
-        # numpy would start a thread for each core, and nothing here uses them.
-        settings = {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"}
         process = await asyncio.create_subprocess_exec(
             *(sys.executable, "-P", "-m", __name__),
             stdin=asyncio.subprocess.PIPE,
             stdout=asyncio.subprocess.PIPE,
-            env=os.environ | settings,
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
         )
         return cls(process)
 

@@ -11,6 +11,8 @@ from descent_lease.server.connection import Connection
 
 PHASES: Final = 10
 PHASE_SECONDS: Final = 1.0 / TICK_HZ / PHASES
+# Waking is not free, so the odd phases stay empty until the even ones have this many rooms.
+_ROOMS_A_WAKE: Final = 32
 # A tick half a period behind is late. The schedule then restarts: lost time is not made up.
 LATE_SECONDS: Final = 0.5 / TICK_HZ
 # The shortest delay that takes the event loop through a poll of its sockets.
@@ -55,7 +57,7 @@ class Ticker:
         self._timer: asyncio.TimerHandle | None = None
 
     def add(self, ticking: Ticking) -> None:
-        sizes = [len(rooms) for rooms in self._phases]
+        sizes = [len(rooms) + phase % 2 * _ROOMS_A_WAKE for phase, rooms in enumerate(self._phases)]
         ticking.phase = sizes.index(min(sizes))
         self._phases[ticking.phase].append(ticking)
         if self._timer is None:
