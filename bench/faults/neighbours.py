@@ -183,7 +183,7 @@ async def run(server, names, seconds):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=float, default=10)
+    parser.add_argument("--seconds", type=float, default=20)
     parser.add_argument("--only", nargs="+", choices=NEIGHBOURS, default=list(NEIGHBOURS))
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, ServerProcess(Path(folder, "data")) as server:

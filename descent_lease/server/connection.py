@@ -1,7 +1,7 @@
 """One open WebSocket: frames in, rate and liveness checks, and closing.
 
 The `websockets` protocol is given only whole frames, so between frames it holds no bytes, and
-a whole binary message, the usual frame, can go around it.
+the usual frames, a whole binary message and our ping's empty pong, can go around it.
 """
 
 import asyncio
@@ -18,7 +18,14 @@ from descent_lease.core.allowance import Allowance
 from descent_lease.core.model import Command, Seat
 from descent_lease.core.room import Room
 from descent_lease.tokens import Identity
-from descent_lease.wire.frames import MASKED, WHOLE_BINARY, locate_payload, unmask
+from descent_lease.wire.frames import (
+    EMPTY_PING,
+    MASKED,
+    WHOLE_BINARY,
+    WHOLE_PONG,
+    locate_payload,
+    unmask,
+)
 from descent_lease.wire.server_codec import FrameEncoder, decode
 from descent_lease.wire.tables import BadMessage, malformed
 
@@ -164,6 +171,9 @@ class Connection(Socket):
             if data[start] == WHOLE_BINARY and data[start + 1] & MASKED and self._fragments is None:
                 self._charge(now, 1, size)
                 self._handle(unmask(data, payload, size))
+            elif data[start] == WHOLE_PONG and data[start + 1] == MASKED:
+                self._charge(now, limits.ODD_FRAME_UNITS, size)
+                self._awaiting_pong = False
             else:
                 self._charge(now, limits.ODD_FRAME_UNITS, size)
                 self._read_other_frame(data[start : payload + size])
@@ -195,9 +205,7 @@ class Connection(Socket):
         self.protocol.receive_data(data)
         for frame in self.protocol.events_received():
             assert isinstance(frame, Frame)
-            if frame.opcode is Opcode.PONG:
-                self._awaiting_pong = False
-            elif frame.opcode is Opcode.TEXT:
+            if frame.opcode is Opcode.TEXT:
                 raise malformed("text, where binary was expected")
             elif frame.opcode is Opcode.BINARY or frame.opcode is Opcode.CONT:
                 fragments = self._fragments or bytearray()
@@ -240,5 +248,4 @@ class Connection(Socket):
         elif self._seconds_since_ping >= limits.PING_SECONDS:
             self._seconds_since_ping = 0
             self._awaiting_pong = True
-            self.protocol.send_ping(b"")
-            self.flush()
+            self.transport.write(EMPTY_PING)

@@ -167,6 +167,13 @@ class GuardedHttp(HttpToolsProtocol):
             super().on_message_complete()
 
     def handle_websocket_upgrade(self) -> None:
+        self.transport.pause_reading()
+        _turns.enter(self.transport, self._upgrade)
+
+    def _upgrade(self) -> None:
+        if self.transport.is_closing():
+            return
+        self.transport.resume_reading()
         super().handle_websocket_upgrade()
         # No connection_lost will come to break the cycle, and a join storm makes thousands.
         self.parser = None  # type: ignore[assignment]

@@ -3,10 +3,12 @@
 import asyncio
 import contextlib
 import hashlib
+import math
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import Executor, ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
+from time import monotonic
 from typing import Any, TypeVar
 from uuid import uuid4
 
@@ -30,6 +32,7 @@ log = structlog.get_logger()
 
 # Enough that one slow load does not queue the rest; each has a connection of its own.
 THREADS = 3
+PING_LASTS_SECONDS = 0.1
 
 
 class Store:
@@ -47,6 +50,8 @@ class Store:
         )
         self._commits = GroupCommit(database, self._writer, self._committed)
         self._packing: set[asyncio.Task[None]] = set()
+        self._pinging = asyncio.Lock()
+        self._answered_at = -math.inf
         self._closed = False
 
     async def finish_writes(self) -> None:
@@ -62,7 +67,11 @@ class Store:
         await asyncio.to_thread(self.database.close)
 
     async def ping(self) -> None:
-        await self.run_read(lambda connection: connection.scalar(sa.select(schema.version)))
+        """Anyone can cause this, so one answer does for a moment."""
+        async with self._pinging:
+            if monotonic() > self._answered_at + PING_LASTS_SECONDS:
+                await self.run_read(lambda connection: connection.scalar(sa.select(schema.version)))
+                self._answered_at = monotonic()
 
     # Rooms
 

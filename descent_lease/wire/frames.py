@@ -1,7 +1,8 @@
 """The one WebSocket frame that is nearly all the traffic: a whole binary message.
 
 Building it here lets many connections share one frame, and finding it here spares the
-general parser. The `websockets` library handles every other kind.
+general parser. An idle node's pings and pongs get the same treatment, and the `websockets`
+library handles every other kind.
 """
 
 from typing import Final
@@ -17,7 +18,9 @@ from librt.strings import (
 from mypy_extensions import i64, u16
 
 WHOLE_BINARY: Final = 0x82
+WHOLE_PONG: Final = 0x8A
 MASKED: Final = 0x80
+EMPTY_PING: Final = b"\x89\x00"
 
 
 def put_frame_header(out: BytesWriter, size: int) -> None:
