@@ -133,6 +133,7 @@ class Link:
             if self._joined:
                 listener.on_left()
             await socket.close()
+            self._socket = None
 
 
 async def _send_all(outbox: Outbox, socket: ClientConnection) -> None:

@@ -148,7 +148,9 @@ class Table:
 
     async def __aexit__(self, *exception):
         for peer in self._peers:
-            peer.socket.transport.abort()
+            # Python 3.11 cannot abort a transport that had bytes to flush when it was closed.
+            if not peer.socket.connection_lost_waiter.done():
+                peer.socket.transport.abort()
             await peer.reader
         await self.http.aclose()
 
