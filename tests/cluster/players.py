@@ -48,10 +48,10 @@ class Player:
             self.task.result()
         return [at for at in self.saved.values() if at > moment]
 
-    def recovery(self, fault):
-        """Seconds from a fault to the acknowledgement that ended the longest wait after it."""
+    def longest_wait(self, fault):
+        """The most seconds, from a fault onwards, with no move acknowledged."""
         times = [fault, *self.saved_since(fault)]
-        return max(itertools.pairwise(times), key=lambda pair: pair[1] - pair[0])[1] - fault
+        return max(later - earlier for earlier, later in itertools.pairwise(times))
 
     async def _play(self, node):
         token = node.token("player", self.room, self.viewer)
@@ -107,8 +107,8 @@ class Game:
         await until(lambda: all(len(p.saved_since(now)) >= 3 for p in self.players()))
 
     def report(self, what, fault, players=None):
-        slowest = max(player.recovery(fault) for player in players or self.players())
-        print(f"recovery: {what}: the last player moved again after {slowest:.2f} s")
+        slowest = max(player.longest_wait(fault) for player in players or self.players())
+        print(f"recovery: {what}: no player waited over {slowest:.2f} s for a move")
 
     async def end(self):
         for player in self.players():
