@@ -8,6 +8,7 @@ Every input goes to the server's reader, the client's reader and the frame finde
 
 import contextlib
 import sys
+from importlib import machinery
 from pathlib import Path
 from typing import Any
 from uuid import UUID
@@ -15,6 +16,14 @@ from uuid import UUID
 import atheris
 
 with atheris.instrument_imports(include=["descent_lease"]):
+    # Atheris cannot see into compiled modules, so prefer each source to the binary beside it.
+    sys.path_hooks.insert(
+        0,
+        machinery.FileFinder.path_hook(
+            (machinery.SourceFileLoader, machinery.SOURCE_SUFFIXES),
+            (machinery.ExtensionFileLoader, machinery.EXTENSION_SUFFIXES),
+        ),
+    )
     from descent_lease.core import codes
     from descent_lease.core.ids import NO_KEY, key_of, uuid_of
     from descent_lease.core.model import Command, Entity, Lease, Row, Seat
