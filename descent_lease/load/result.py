@@ -1,12 +1,9 @@
 """What a run found. These fields are also the keys of the JSON output."""
 
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import astuple, dataclass, field
 
-from hdrh.histogram import HdrHistogram
-
-HOUR_US = 3600 * 10**6
+import numpy as np
 
 
 @dataclass
@@ -21,13 +18,11 @@ class Latency:
 
 
 def summarise(seconds: Iterable[float]) -> Latency | None:
-    histogram = HdrHistogram(1, HOUR_US, 3)
-    for microseconds, count in Counter(round(value * 1e6) for value in seconds).items():
-        histogram.record_value(microseconds, count)
-    if not histogram.get_total_count():
+    samples = np.fromiter(seconds, float)
+    if not samples.size:
         return None
-    ranks = (histogram.get_value_at_percentile(rank) / 1000 for rank in (50, 99, 99.9, 100))
-    return Latency(histogram.get_total_count(), *ranks)
+    ranks = np.quantile(samples, [0.5, 0.99, 0.999, 1], method="inverted_cdf")
+    return Latency(samples.size, *(round(1000 * float(rank), 3) for rank in ranks))
 
 
 @dataclass
