@@ -20,7 +20,7 @@ def with_entity(more: str) -> bytes:
     ("content", "message"),
     [
         (b"", "it is empty"),
-        (b'{"width": 9,\n}', "line 2 column 1"),
+        (b'{"width": 9\n"height": 9}', "line 2 column 1"),
         (b"// notes\n{}", "at `// notes"),
         (b'{"width": 9', "where it ends"),
         (b"[]", "must be a JSON object"),
