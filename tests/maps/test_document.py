@@ -21,6 +21,7 @@ def with_entity(more: str) -> bytes:
     [
         (b"", "it is empty"),
         (b'{"width": 9\n"height": 9}', "line 2 column 1"),
+        (b'{"width": 9,\n}', "}`"),  # Python versions place a trailing comma differently
         (b"// notes\n{}", "at `// notes"),
         (b'{"width": 9', "where it ends"),
         (b"[]", "must be a JSON object"),
