@@ -2,8 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 # What the install compiles or bundles. The rest of the package is used from the checkout.
-BUILT_FROM := pyproject.toml setup.py $(wildcard descent_lease/core/*.py descent_lease/wire/*.py) \
-	descent_lease/server/connection.py descent_lease/server/ticker.py \
+BUILT_FROM := pyproject.toml setup.py $(wildcard descent_lease/core/*.py descent_lease/core/*/*.py) \
+	$(wildcard descent_lease/wire/*.py descent_lease/wire/generated/*.py) \
+	descent_lease/server/sockets/websocket.py descent_lease/server/hosting/ticker.py \
 	$(shell find web -type f -not -path '*/node_modules/*' -not -path 'web/dist/*' \
 		-not -path 'web/build/*')
 

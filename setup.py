@@ -14,10 +14,12 @@ WEB = Path(__file__).parent / "web"
 # All that runs on a tick or a message. It is ordinary typed Python, and runs uncompiled too.
 # Classes there are marked @final so that calls to their methods can be inlined.
 HOT_MODULES = {
-    "core": """allowance encoder feed ids leases model room seats sight tally visibility world
-        writes""",
+    "core": "connections counters ids leases messages model room token_bucket world writes",
+    "core/geometry": "wall_grid",
+    "core/views": "broadcast encoder sight",
     "wire": "client_codec frames layouts server_codec tables",
-    "server": "connection ticker",
+    "server/sockets": "websocket",
+    "server/hosting": "ticker",
 }
 
 

@@ -20,8 +20,9 @@ from typing import Any
 from typer.testing import CliRunner
 
 from descent_lease.cli.claims import command
-from descent_lease.core.events import Event
-from descent_lease.core.scene import Json, Scene
+from descent_lease.core.data import Json
+from descent_lease.core.state.events import Event
+from descent_lease.core.state.scene import Scene
 from descent_lease.store.store import Store
 
 START = datetime(2030, 1, 1, tzinfo=UTC)

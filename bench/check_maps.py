@@ -15,9 +15,11 @@ from pathlib import Path
 from typing import Any
 
 from descent_lease.core.limits import SQUARE
-from descent_lease.core.scene import Scene, Wall, scene_to_json
+from descent_lease.core.state.scene import Scene, scene_to_json
+from descent_lease.core.state.wall import Wall
+from descent_lease.document.reading import validate
+from descent_lease.document.room import read_scene
 from descent_lease.maps.convert import convert, read_map
-from descent_lease.maps.document import read_scene, validate
 from descent_lease.maps.foundry_grid import grid_of
 from descent_lease.maps.foundry_schema import FoundryScene
 from descent_lease.maps.weld import MAX_SHIFT

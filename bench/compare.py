@@ -20,9 +20,9 @@ from rich.console import Console
 from rich.table import Table
 
 from descent_lease.cli.options import fail
+from descent_lease.core.data import Json
 from descent_lease.core.errors import Refused
 from descent_lease.core.limits import TICK_HZ
-from descent_lease.core.scene import Json
 from descent_lease.load.dialect import Dialect, LeaseDialect
 from descent_lease.load.loads import LOADS, Load, Settings
 from descent_lease.load.plan import make_plan

@@ -25,9 +25,12 @@ with atheris.instrument_imports(include=["descent_lease"]):
         ),
     )
     from descent_lease.core import codes
+    from descent_lease.core.connections import Connection
     from descent_lease.core.ids import NO_KEY, key_of, uuid_of
-    from descent_lease.core.model import Command, Entity, Lease, Row, Seat
-    from descent_lease.core.scene import EntitySpec, Scene
+    from descent_lease.core.messages import Command, Position
+    from descent_lease.core.model import Entity, Lease
+    from descent_lease.core.state.entity import EntitySpec
+    from descent_lease.core.state.scene import Scene
     from descent_lease.wire import client_codec, frames, server_codec
     from descent_lease.wire.tables import BadMessage
 
@@ -42,7 +45,7 @@ SCHEMA_NAMES = {"x": "raw_x", "y": "raw_y", "key": "id"}
 SCHEMA_NAMES |= {"anchor_x": "stale_anchor_raw_x", "anchor_y": "stale_anchor_raw_y"}
 
 
-def check_rows(rows: list[Row], generated: Any) -> None:
+def check_rows(rows: list[Position], generated: Any) -> None:
     theirs = zip(generated.entities, generated.raw_x, generated.raw_y, strict=True)
     assert [(str(uuid_of(row.key)), row.x, row.y) for row in rows] == list(theirs)
 
@@ -135,23 +138,23 @@ def run_one(data: bytes) -> None:
 def samples() -> list[bytes]:
     encoder = server_codec.FrameEncoder()
     entity = Entity(EntitySpec(HERO, 5, -7, "Héro", owners=(ANA,), data='{"hp":7}'))
-    seat = Seat(ANA, "Ana", False, 0.0, print, print)
-    lease = entity.lease = Lease(entity, seat, 40)
-    command = Command(codes.REQUEST, entity.key, seat.key, False)
+    connection = Connection(ANA, "Ana", False, 0.0, print, print)
+    lease = entity.lease = Lease(entity, connection, 40)
+    command = Command(codes.REQUEST, entity.key, connection.key, False)
     states = [encoder.entity(1, entity, True), encoder.entity(1, Entity(entity.spec), False)]
     sent = [
         encoder.grant(command, lease),
         encoder.revoked(lease, codes.EXPIRED),
         encoder.positions(9, [entity]),
-        encoder.snapshot(9, seat, Scene(100, 100), states),
+        encoder.snapshot(9, connection, Scene(100, 100), states),
         encoder.empty_delta(9, True),
-        encoder.delta(9, False, states, [seat.key], True, [(3, 1)]),
+        encoder.delta(9, False, states, [connection.key], True, [(3, 1)]),
     ]
     received = [
         build_command(codes.REQUEST, HERO, ANA, True),
         build_command(codes.RELEASE, HERO, extra=2, defaults=True),
         build_positions([HERO, ANA], [1, -2], [3, 4], 9),
-        client_codec.encode_command(codes.RENEW, entity.key, seat.key),
+        client_codec.encode_command(codes.RENEW, entity.key, connection.key),
     ]
     payloads = [frame[frames.locate_payload(frame, 0)[0] :] for frame in sent]
     masked = [Frame(Opcode.BINARY, message).serialize(mask=True) for message in received]

@@ -16,9 +16,10 @@ import atheris
 
 with atheris.instrument_imports(include=["descent_lease"]):
     from descent_lease.core.errors import Invalid, TooLarge
-    from descent_lease.core.scene import Wall, scene_to_json
+    from descent_lease.core.state.scene import scene_to_json
+    from descent_lease.core.state.wall import Wall
+    from descent_lease.document.room import read_scene
     from descent_lease.maps.convert import convert
-    from descent_lease.maps.document import read_scene
 
 from tests.maps import samples
 from tests.maps.oracle import checked_weld

@@ -15,7 +15,7 @@ from uuid import uuid4
 import psutil
 import psycopg
 
-from descent_lease.core.events import Event, Outcome, Write
+from descent_lease.core.state.events import Event, Outcome, Write
 from descent_lease.maps import sample
 from descent_lease.store.cluster import Membership
 from descent_lease.store.store import Store

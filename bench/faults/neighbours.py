@@ -24,8 +24,8 @@ from websockets.frames import Frame, Opcode
 
 from descent_lease.core import codes, limits
 from descent_lease.core.ids import key_of
-from descent_lease.core.model import Row
-from descent_lease.core.scene import scene_to_json
+from descent_lease.core.messages import Position
+from descent_lease.core.state.scene import scene_to_json
 from descent_lease.load.dungeon import generate_dungeon
 from descent_lease.wire.client_codec import (
     Response,
@@ -51,9 +51,9 @@ def frames(*messages):
 
 def costliest_drag(key):
     """The longest trail in the largest messages. Only its last step, into a wall, is blocked."""
-    rows = [Row(key, 100 + n % 2 * 4000, 100 + n % 2 * 9000) for n in range(ROWS)]
+    rows = [Position(key, 100 + n % 2 * 4000, 100 + n % 2 * 9000) for n in range(ROWS)]
     trail = [encode_positions(rows)] * (limits.MAX_TRAIL_POINTS // ROWS + 1)
-    end = encode_positions([Row(key, 9000, 9000)])
+    end = encode_positions([Position(key, 9000, 9000)])
     return frames(command(codes.REQUEST, key), *trail, end, command(codes.RELEASE, key))
 
 

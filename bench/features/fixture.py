@@ -10,7 +10,8 @@ from websockets.asyncio.client import connect
 
 from descent_lease.client import Api, Room
 from descent_lease.core.limits import SQUARE
-from descent_lease.core.scene import EntitySpec, Scene, scene_to_json
+from descent_lease.core.state.entity import EntitySpec
+from descent_lease.core.state.scene import Scene, scene_to_json
 from descent_lease.load.dungeon import generate_dungeon
 from descent_lease.load.terrain import Terrain
 from tests.support.server import ServerProcess

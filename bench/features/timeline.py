@@ -6,8 +6,8 @@ from statistics import median
 from bench.features.fixture import ROOM, Fixture
 from bench.features.sockets import join
 from bench.features.timing import timed, timed_async
-from descent_lease.core.events import Event
 from descent_lease.core.limits import CHECKPOINT_EVENTS
+from descent_lease.core.state.events import Event
 from descent_lease.store.store import Store
 from tests.store.helpers import Table, open_room
 

@@ -23,7 +23,7 @@ def command(
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
     from descent_lease.core import limits
-    from descent_lease.core.scene import scene_to_json
+    from descent_lease.core.state.scene import scene_to_json
     from descent_lease.maps.convert import convert
 
     try:

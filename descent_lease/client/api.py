@@ -12,8 +12,8 @@ from descent_lease.client import backoff, shapes
 from descent_lease.client.identity import Id, Token, as_uuid
 from descent_lease.client.transport import Transport
 from descent_lease.core import limits
+from descent_lease.core.data import Json
 from descent_lease.core.errors import Conflict, NotFound, Overloaded, TooLarge, Unavailable
-from descent_lease.core.scene import Json
 from descent_lease.tokens import check_room_id
 
 Upload = bytes | str | os.PathLike[str]

@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable
 from descent_lease.client.trail import Trail
 from descent_lease.core import codes, limits
 from descent_lease.core.ids import KEY_BYTES
-from descent_lease.core.model import Row
+from descent_lease.core.messages import Position
 from descent_lease.wire.client_codec import encode_command, encode_positions
 
 # Well inside the server's allowance, because a stalled link delivers seconds of messages at once.
@@ -76,7 +76,9 @@ class Outbox:
 
     def _queue_positions(self) -> None:
         most = int(self._refill() + _QUEUED_CORNERS) - len(self._queue)
-        paths = [[Row(key, *p) for p in trail.take(most)] for key, trail in self._trails.items()]
+        paths = [
+            [Position(key, *p) for p in trail.take(most)] for key, trail in self._trails.items()
+        ]
         self._trails.clear()
         # A message takes each entity one step along its own path.
         for step in itertools.zip_longest(*paths):

@@ -1,11 +1,13 @@
 """The one change that a player may order: working a door."""
 
+from descent_lease.core.data import Json
 from descent_lease.core.errors import Forbidden
+from descent_lease.core.geometry.wall_grid import within_distance
 from descent_lease.core.limits import DOOR_REACH
 from descent_lease.core.orders import change_wall, find_wall
-from descent_lease.core.scene import EntitySpec, Json, Wall
-from descent_lease.core.sight import within_distance
-from descent_lease.core.visibility import is_in_range, sight_of
+from descent_lease.core.state.entity import EntitySpec
+from descent_lease.core.state.wall import Wall
+from descent_lease.core.views.sight import is_in_range, sight_of
 from descent_lease.core.world import World
 from descent_lease.core.writes import Draft
 

@@ -13,68 +13,75 @@ once and never comes back. Whether a transition is allowed is for the caller to 
 from typing import final
 
 from descent_lease.core.codes import CLOSE_OVER_LIMIT, EXPIRED, FINALISED, FORCED, HELD
-from descent_lease.core.encoder import Encoder
-from descent_lease.core.feed import Feed
+from descent_lease.core.connections import Connection
+from descent_lease.core.counters import Counters
 from descent_lease.core.limits import LEASE_TICKS, MAX_WAITING_MESSAGES, NEVER_TICK
-from descent_lease.core.model import ACTIVE, IN_REVIEW, SAVING, Command, Entity, Lease, Row, Seat
-from descent_lease.core.tally import Tally
+from descent_lease.core.messages import Command, Position
+from descent_lease.core.model import ACTIVE, IN_REVIEW, SAVING, Entity, Lease
+from descent_lease.core.views.broadcast import Feed
+from descent_lease.core.views.encoder import Encoder
 
 
 @final
 class LeaseTable:
-    def __init__(self, encoder: Encoder, feed: Feed, tally: Tally) -> None:
+    def __init__(self, encoder: Encoder, feed: Feed, counters: Counters) -> None:
         self.by_entity: dict[bytes, Lease] = {}
         # Messages that waited for a lease to finish saving. The room runs them next, in order.
-        self.unblocked: list[tuple[Seat, Command | Row]] = []
+        self.unblocked: list[tuple[Connection, Command | Position]] = []
         self._waiting_by_viewer: dict[bytes, int] = {}
         # What `expire` last found, which holds until this tick or the next change of hands.
         self._holders = 0
         self._settled_until = 0
         self._encoder = encoder
         self._feed = feed
-        self._tally = tally
+        self._counters = counters
 
     def all(self) -> list[Lease]:
         return list(self.by_entity.values())
 
-    def defer(self, lease: Lease, seat: Seat, message: Command | Row) -> None:
+    def defer(self, lease: Lease, connection: Connection, message: Command | Position) -> None:
         """Keep a message until the lease has finished saving."""
-        waiting = self._waiting_by_viewer.get(seat.key, 0)
+        waiting = self._waiting_by_viewer.get(connection.key, 0)
         if waiting >= MAX_WAITING_MESSAGES:
-            seat.close(CLOSE_OVER_LIMIT, "too many messages are waiting for moves to save")
+            connection.close(CLOSE_OVER_LIMIT, "too many messages are waiting for moves to save")
             return
-        self._waiting_by_viewer[seat.key] = waiting + 1
-        lease.waiters.add(seat)
-        lease.waiting.append((seat, message))
+        self._waiting_by_viewer[connection.key] = waiting + 1
+        lease.waiters.add(connection)
+        lease.waiting.append((connection, message))
 
     # Answers
 
-    def refuse(self, seat: Seat, command: Command, rejection: int) -> None:
-        self._tally.rejected[rejection] += 1
-        _tell(seat, self._encoder.refusal(command, rejection))
+    def refuse(self, connection: Connection, command: Command, rejection: int) -> None:
+        self._counters.rejected[rejection] += 1
+        _tell(connection, self._encoder.refusal(command, rejection))
 
-    def refuse_as_held(self, seat: Seat, command: Command, lease: Lease, tick: int) -> None:
-        self._tally.rejected[HELD] += 1
-        _tell(seat, self._encoder.held(command, lease.seat.key, lease.expiry_for_others(tick)))
+    def refuse_as_held(
+        self, connection: Connection, command: Command, lease: Lease, tick: int
+    ) -> None:
+        self._counters.rejected[HELD] += 1
+        _tell(
+            connection,
+            self._encoder.held(command, lease.connection.key, lease.expiry_for_others(tick)),
+        )
 
     def confirm(self, lease: Lease, command: Command) -> None:
-        self._tally.granted += 1
-        _tell(lease.seat, self._encoder.grant(command, lease))
+        self._counters.granted += 1
+        _tell(lease.connection, self._encoder.grant(command, lease))
 
     # Transitions
 
-    def grant(self, seat: Seat, command: Command, entity: Entity, tick: int) -> None:
+    def grant(self, connection: Connection, command: Command, entity: Entity, tick: int) -> None:
         """Grant a free entity, or hand this viewer's lease on it to this connection."""
         self._feed.about_to_change(entity)
         lease = entity.lease
         if lease is None:
-            lease = entity.lease = self.by_entity[entity.key] = Lease(entity, seat, tick)
-            seat.lease_count += 1
-        elif lease.seat is not seat:
+            lease = entity.lease = self.by_entity[entity.key] = Lease(entity, connection, tick)
+            connection.lease_count += 1
+        elif lease.connection is not connection:
             self._tell_revoked(lease, FORCED)
-            lease.seat.lease_count -= 1
-            lease.seat = seat
-            seat.lease_count += 1
+            lease.connection.lease_count -= 1
+            lease.connection = connection
+            connection.lease_count += 1
         lease.state = ACTIVE
         self.holders_changed()
         self.renew(lease, command, tick)
@@ -102,11 +109,11 @@ class LeaseTable:
 
     def finish(self, lease: Lease) -> None:
         """End a pinned lease whose position is on disk, or never left the anchor."""
-        self._tally.finalised += 1
+        self._counters.finalised += 1
         if lease.release is None:
             self._tell_revoked(lease, FINALISED)
         else:
-            _tell(lease.seat, self._encoder.finalised(lease.release, lease.entity))
+            _tell(lease.connection, self._encoder.finalised(lease.release, lease.entity))
         self._remove(lease, False)
 
     def revoke(self, lease: Lease, reason: int) -> None:
@@ -114,7 +121,7 @@ class LeaseTable:
         self._tell_revoked(lease, reason)
         if lease.release is not None:
             # Its turn never came, so it is answered like any Release that came too late.
-            self.unblocked.append((lease.seat, lease.release))
+            self.unblocked.append((lease.connection, lease.release))
         self._remove(lease, True)
 
     def reject_move(self, lease: Lease, rejection: int) -> None:
@@ -122,7 +129,7 @@ class LeaseTable:
         assert release is not None
         lease.release = None
         self.revoke(lease, FORCED)
-        self.refuse(lease.seat, release, rejection)
+        self.refuse(lease.connection, release, rejection)
 
     def holders_changed(self) -> None:
         self._settled_until = 0
@@ -138,14 +145,14 @@ class LeaseTable:
                 if _is_due(lease, tick):
                     self.revoke(lease, EXPIRED)
                 elif lease.state == ACTIVE:
-                    holders |= lease.seat.bit
+                    holders |= lease.connection.bit
                     earliest = min(earliest, lease.expires_at)
             self._holders, self._settled_until = holders, earliest
         return self._holders
 
     def _tell_revoked(self, lease: Lease, reason: int) -> None:
-        self._tally.revoked[reason] += 1
-        _tell(lease.seat, self._encoder.revoked(lease, reason))
+        self._counters.revoked[reason] += 1
+        _tell(lease.connection, self._encoder.revoked(lease, reason))
 
     def _remove(self, lease: Lease, returned: bool) -> None:
         entity = lease.entity
@@ -153,13 +160,13 @@ class LeaseTable:
         del self.by_entity[entity.key]
         entity.lease = None
         entity.x, entity.y = lease.anchor_x, lease.anchor_y
-        lease.seat.lease_count -= 1
+        lease.connection.lease_count -= 1
         self.holders_changed()
         self._unblock(lease)
 
     def _unblock(self, lease: Lease) -> None:
-        for seat, _ in lease.waiting:
-            self._waiting_by_viewer[seat.key] -= 1
+        for connection, _ in lease.waiting:
+            self._waiting_by_viewer[connection.key] -= 1
         self.unblocked.extend(lease.waiting)
         lease.waiting.clear()
         lease.waiters.clear()
@@ -169,6 +176,6 @@ def _is_due(lease: Lease, tick: int) -> bool:
     return lease.state == ACTIVE and lease.expires_at <= tick
 
 
-def _tell(seat: Seat, message: bytes) -> None:
-    if seat.bit:
-        seat.send(message)
+def _tell(connection: Connection, message: bytes) -> None:
+    if connection.bit:
+        connection.send(message)

@@ -3,15 +3,16 @@
 Each connection owns one bit, so any set of connections is an integer, called a mask.
 """
 
-from collections.abc import Callable
 from typing import Final
 
 from librt.vecs import append, vec
 from mypy_extensions import i64
 
+from descent_lease.core.connections import Connection
 from descent_lease.core.ids import key_of
 from descent_lease.core.limits import LEASE_TICKS, MAX_TRAIL_LENGTH, MAX_TRAIL_POINTS
-from descent_lease.core.scene import EntitySpec
+from descent_lease.core.messages import Command, Position
+from descent_lease.core.state.entity import EntitySpec
 
 # A lease is ACTIVE, or pinned: SAVING from Release until its turn in the order of writes is
 # over, and IN_REVIEW while it waits for the GM.
@@ -23,47 +24,7 @@ STATE_NAMES: Final = ("active", "saving", "review")
 UNLIMITED_SIGHT: Final = -1
 
 
-class Seat:
-    """One connection. Neither `send` nor `close` may call back into the room."""
-
-    def __init__(
-        self,
-        viewer: str,
-        name: str,
-        gm: bool,
-        issued_at: float,
-        send: Callable[[bytes], object],
-        close: Callable[[int, str], object],
-    ) -> None:
-        self.send = send
-        self.bit = 0  # zero before it joins and after it leaves
-        self.gm = gm
-        self.lease_count = 0
-        self.viewer = viewer
-        self.key = key_of(viewer)
-        self.name = name
-        self.issued_at = issued_at
-        self.close = close
-
-
-class Command:
-    def __init__(self, verb: int, entity: bytes, correlation: bytes, force: bool) -> None:
-        self.verb = verb
-        self.entity = entity
-        self.correlation = correlation
-        self.force = force
-
-
-class Row:
-    """An entity's key and a position."""
-
-    def __init__(self, key: bytes, x: i64, y: i64) -> None:
-        self.key = key
-        self.x = x
-        self.y = y
-
-
-class Entity(Row):
+class Entity(Position):
     """Its row is where it is shown; `spec` has where it is committed."""
 
     def __init__(self, spec: EntitySpec) -> None:
@@ -84,9 +45,9 @@ class Entity(Row):
 
 
 class Lease:
-    def __init__(self, entity: Entity, seat: Seat, expires_at: int) -> None:
+    def __init__(self, entity: Entity, connection: Connection, expires_at: int) -> None:
         self.entity = entity
-        self.seat = seat
+        self.connection = connection
         self.state = ACTIVE
         self.expires_at = expires_at
         self.anchor_x: i64 = entity.x
@@ -96,8 +57,8 @@ class Lease:
         self._walked: i64 = 0
         # While SAVING: the Release still to be answered, and the messages behind it.
         self.release: Command | None = None
-        self.waiting: list[tuple[Seat, Command | Row]] = []
-        self.waiters: set[Seat] = set()
+        self.waiting: list[tuple[Connection, Command | Position]] = []
+        self.waiters: set[Connection] = set()
 
     def extend_trail(self, x: i64, y: i64) -> None:
         length = len(self.trail)
@@ -118,5 +79,5 @@ class Lease:
         return min(max(self.expires_at, tick + 1), tick + LEASE_TICKS)
 
 
-def may_move(seat: Seat, spec: EntitySpec) -> bool:
-    return seat.gm or seat.viewer in spec.owners or (spec.shared and not spec.hidden)
+def may_move(connection: Connection, spec: EntitySpec) -> bool:
+    return connection.gm or connection.viewer in spec.owners or (spec.shared and not spec.hidden)

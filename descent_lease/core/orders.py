@@ -5,19 +5,13 @@ from dataclasses import replace
 
 from descent_lease.core import limits
 from descent_lease.core.codes import FORCED
+from descent_lease.core.data import Json
 from descent_lease.core.errors import Conflict, NotFound, TooLarge
-from descent_lease.core.events import Event
 from descent_lease.core.model import IN_REVIEW, Entity, Lease
-from descent_lease.core.scene import (
-    EntitySpec,
-    Json,
-    Scene,
-    Wall,
-    entity_from_json,
-    entity_to_json,
-    wall_from_json,
-    wall_to_json,
-)
+from descent_lease.core.state.entity import EntitySpec, entity_from_json, entity_to_json
+from descent_lease.core.state.events import Event
+from descent_lease.core.state.scene import Scene
+from descent_lease.core.state.wall import Wall, wall_from_json, wall_to_json
 from descent_lease.core.world import World
 from descent_lease.core.writes import Draft, move_detail
 
@@ -154,7 +148,7 @@ def refuse_move(world: World, actor: str, entity_id: str, x: int | None, y: int 
 def approve_move(world: World, actor: str, entity_id: str, x: int, y: int) -> Draft:
     lease = _find_move_under_review(world, entity_id, x, y)
     detail = move_detail(lease) | {"approved_by": actor}
-    return Draft(Event("moved", lease.seat.viewer, detail), approved=lease)
+    return Draft(Event("moved", lease.connection.viewer, detail), approved=lease)
 
 
 # Viewers
@@ -166,7 +160,11 @@ def invite_viewer(world: World, actor: str, viewer: str, name: str, role: str) -
 
 def revoke_viewer(world: World, actor: str, viewer: str, now: float) -> Draft:
     # A host's clock may run ahead of ours, and an open socket shows by how much.
-    issued = [seat.issued_at for seat in world.seats.all() if seat.viewer == viewer]
+    issued = [
+        connection.issued_at
+        for connection in world.connections.all()
+        if connection.viewer == viewer
+    ]
     tokens_before = max([now, world.revoked.get(viewer, now), *filter(math.isfinite, issued)])
     detail = {"revoked": viewer, "tokens_before": tokens_before}
     return Draft(Event("viewer_revoked", actor, detail))

@@ -1,26 +1,30 @@
 """A room: it takes commands, positions, orders, ticks and the store's answers, one at a time.
 
-Its effects leave through the seats' `send` and the `store` callback, at once and in order.
+Its effects leave through the connections' `send` and the `store` callback, at once and in order.
 """
 
 from collections.abc import Callable
 
 from descent_lease.core import codes
-from descent_lease.core.events import Write
+from descent_lease.core.connections import Connection
 from descent_lease.core.limits import MAX_LEASES, TICK_HZ
-from descent_lease.core.model import ACTIVE, SAVING, Command, Entity, Lease, Row, Seat, may_move
+from descent_lease.core.messages import Command, Position
+from descent_lease.core.model import ACTIVE, SAVING, Entity, Lease, may_move
+from descent_lease.core.state.events import Write
 from descent_lease.core.world import World
 from descent_lease.core.writes import Order, WriteQueue
 
 
-def _must_wait(lease: Lease, seat: Seat, is_seen: bool, force: bool) -> bool:
+def _must_wait(lease: Lease, connection: Connection, is_seen: bool, force: bool) -> bool:
     """A move being saved is never revoked, so its viewer and a GM's force wait their turn.
 
     So does all that they send about the entity after that, or it would overtake.
     """
     if lease.state != SAVING:
         return False
-    return seat in lease.waiters or (is_seen and (force or seat.key == lease.seat.key))
+    return connection in lease.waiters or (
+        is_seen and (force or connection.key == lease.connection.key)
+    )
 
 
 class Room:
@@ -41,17 +45,19 @@ class Room:
         world = self.world
         world.tick += 1
         holders = self._leases.expire(world.tick)
-        world.feed.send_tick(world.tick, holders if world.tick % TICK_HZ else world.seats.everyone)
+        world.feed.send_tick(
+            world.tick, holders if world.tick % TICK_HZ else world.connections.everyone
+        )
 
-    def publish(self, seat: Seat, row: Row) -> None:
+    def publish(self, connection: Connection, row: Position) -> None:
         lease = self._leases.by_entity.get(row.key)
         if lease is None:
             return
         if lease.state != ACTIVE:
-            if seat in lease.waiters:  # so it may hold the entity again by then
-                self._leases.defer(lease, seat, row)
+            if connection in lease.waiters:  # so it may hold the entity again by then
+                self._leases.defer(lease, connection, row)
             return
-        if lease.seat is not seat:
+        if lease.connection is not connection:
             return
         entity, x, y = lease.entity, row.x, row.y
         # An anchor outside the scene is not clamped, or the drag could not be cancelled.
@@ -63,8 +69,8 @@ class Room:
             lease.extend_trail(x, y)
             self.world.feed.moved(entity)
 
-    def command(self, seat: Seat, command: Command) -> None:
-        self._decide(seat, command)
+    def command(self, connection: Connection, command: Command) -> None:
+        self._decide(connection, command)
         self._advance()
 
     def submit(self, order: Order) -> None:
@@ -84,28 +90,28 @@ class Room:
         while True:
             if leases.unblocked:
                 messages, leases.unblocked = leases.unblocked, []
-                for seat, message in messages:
+                for connection, message in messages:
                     if isinstance(message, Command):
-                        self._decide(seat, message)
+                        self._decide(connection, message)
                     else:
-                        self.publish(seat, message)
+                        self.publish(connection, message)
             elif not self.writes.step():
                 return
 
-    def _decide(self, seat: Seat, command: Command) -> None:
+    def _decide(self, connection: Connection, command: Command) -> None:
         entity = self.world.entities.get(command.entity)
         lease = None if entity is None else entity.lease
         is_request = command.verb == codes.REQUEST
-        is_seen = entity is not None and self.world.gate.audience(entity, seat.bit) != 0
-        force = is_request and command.force and seat.gm
-        if lease is not None and _must_wait(lease, seat, is_seen, force):
-            self._leases.defer(lease, seat, command)
+        is_seen = entity is not None and self.world.gate.audience(entity, connection.bit) != 0
+        force = is_request and command.force and connection.gm
+        if lease is not None and _must_wait(lease, connection, is_seen, force):
+            self._leases.defer(lease, connection, command)
         elif entity is None or not is_seen:
-            self._leases.refuse(seat, command, codes.UNKNOWN_ENTITY)
+            self._leases.refuse(connection, command, codes.UNKNOWN_ENTITY)
         elif is_request:
-            self._request(seat, command, entity)
-        elif lease is None or lease.seat is not seat:
-            self._leases.refuse(seat, command, codes.NOT_HOLDER)
+            self._request(connection, command, entity)
+        elif lease is None or lease.connection is not connection:
+            self._leases.refuse(connection, command, codes.NOT_HOLDER)
         elif lease.state != ACTIVE:
             self._leases.confirm(lease, command)  # still under review
         elif command.verb == codes.RENEW:
@@ -117,21 +123,21 @@ class Room:
             else:
                 self.writes.add_move(lease)
 
-    def _request(self, seat: Seat, command: Command, entity: Entity) -> None:
+    def _request(self, connection: Connection, command: Command, entity: Entity) -> None:
         leases, lease, tick = self._leases, entity.lease, self.world.tick
-        if self.world.feed.paused and not seat.gm:
-            leases.refuse(seat, command, codes.PAUSED)
+        if self.world.feed.paused and not connection.gm:
+            leases.refuse(connection, command, codes.PAUSED)
         elif entity.spec.locked:
-            leases.refuse(seat, command, codes.LOCKED)
-        elif not may_move(seat, entity.spec) or (command.force and not seat.gm):
-            leases.refuse(seat, command, codes.FORBIDDEN)
-        elif lease is not None and lease.seat.key != seat.key:
+            leases.refuse(connection, command, codes.LOCKED)
+        elif not may_move(connection, entity.spec) or (command.force and not connection.gm):
+            leases.refuse(connection, command, codes.FORBIDDEN)
+        elif lease is not None and lease.connection.key != connection.key:
             if command.force:
                 leases.revoke(lease, codes.FORCED)
-                leases.grant(seat, command, entity, tick)
+                leases.grant(connection, command, entity, tick)
             else:
-                leases.refuse_as_held(seat, command, lease, tick)
-        elif seat.lease_count >= MAX_LEASES:
-            leases.refuse(seat, command, codes.TOO_MANY)
+                leases.refuse_as_held(connection, command, lease, tick)
+        elif connection.lease_count >= MAX_LEASES:
+            leases.refuse(connection, command, codes.TOO_MANY)
         else:
-            leases.grant(seat, command, entity, tick)
+            leases.grant(connection, command, entity, tick)

@@ -3,37 +3,45 @@
 from typing import Final
 
 from descent_lease.core.codes import CLOSE_FORBIDDEN, FORCED
-from descent_lease.core.encoder import Encoder
-from descent_lease.core.events import Event, apply_event
-from descent_lease.core.feed import Feed
+from descent_lease.core.connections import Connection, Connections
+from descent_lease.core.counters import Counters
+from descent_lease.core.data import Json
+from descent_lease.core.geometry.wall_grid import WallGrid
 from descent_lease.core.ids import key_of
 from descent_lease.core.leases import LeaseTable
 from descent_lease.core.limits import MAX_CONNECTIONS
-from descent_lease.core.model import IN_REVIEW, Entity, Seat, may_move
-from descent_lease.core.scene import EntitySpec, Json, Scene, Wall, wall_for_players
-from descent_lease.core.seats import Seats
-from descent_lease.core.sight import WallGrid
-from descent_lease.core.tally import Tally
-from descent_lease.core.visibility import Gate
+from descent_lease.core.model import IN_REVIEW, Entity, may_move
+from descent_lease.core.state.entity import EntitySpec
+from descent_lease.core.state.events import Event, apply_event
+from descent_lease.core.state.scene import Scene
+from descent_lease.core.state.wall import Wall, wall_for_players
+from descent_lease.core.views.broadcast import Feed
+from descent_lease.core.views.encoder import Encoder
+from descent_lease.core.views.sight import Gate
 
 REVOKED_CAUSE: Final = "token revoked"
 
 
 class World:
     def __init__(
-        self, scene: Scene, revoked: dict[str, float], tick: int, encoder: Encoder, tally: Tally
+        self,
+        scene: Scene,
+        revoked: dict[str, float],
+        tick: int,
+        encoder: Encoder,
+        counters: Counters,
     ) -> None:
         self.tick = tick
-        self.seats = Seats()
+        self.connections = Connections()
         self.revoked = revoked  # viewer: tokens issued up to this time are refused
         self.snapshot_bytes = 0  # the largest sent
         self.scene = scene
         self.width = scene.width
         self.height = scene.height
         self.gate = Gate(scene)
-        self.feed = Feed(encoder, self.seats, self.gate, scene.paused)
+        self.feed = Feed(encoder, self.connections, self.gate, scene.paused)
         self.entities = self.feed.entities
-        self.leases = LeaseTable(encoder, self.feed, tally)
+        self.leases = LeaseTable(encoder, self.feed, counters)
         self._create_entities()
 
     def _create_entities(self) -> None:
@@ -49,29 +57,31 @@ class World:
     def is_revoked(self, viewer: str, issued_at: float) -> bool:
         return viewer in self.revoked and issued_at <= self.revoked[viewer]
 
-    def join(self, seat: Seat) -> None:
-        self.seats.add(seat)
-        self._introduce(seat)
+    def join(self, connection: Connection) -> None:
+        self.connections.add(connection)
+        self._introduce(connection)
 
-    def _introduce(self, seat: Seat) -> None:
-        self.gate.admit(seat, self.entities.values())
-        size = self.feed.send_snapshot(seat, self.scene, self.tick)
+    def _introduce(self, connection: Connection) -> None:
+        self.gate.admit(connection, self.entities.values())
+        size = self.feed.send_snapshot(connection, self.scene, self.tick)
         self.snapshot_bytes = max(self.snapshot_bytes, size)
 
-    def leave(self, seat: Seat) -> None:
+    def leave(self, connection: Connection) -> None:
         """Its leases run on, so that the viewer can take them back."""
-        if seat.bit:
-            self.gate.dismiss(seat, self.entities)
-            self.seats.remove(seat)
+        if connection.bit:
+            self.gate.dismiss(connection, self.entities)
+            self.connections.remove(connection)
             self.leases.holders_changed()
 
     def seen_by(self, viewer: str) -> list[Entity]:
         """What that viewer sees now as a player, connected or not."""
-        visitor = Seat(viewer, "", False, 0.0, lambda data: None, lambda code, reason: None)
+        visitor = Connection(viewer, "", False, 0.0, lambda data: None, lambda code, reason: None)
         visitor.bit = 1 << MAX_CONNECTIONS
         self.gate.admit(visitor, self.entities.values())
-        seats = self.gate.seats_of(viewer)
-        seen = [entity for entity in self.entities.values() if self.gate.audience(entity, seats)]
+        connections = self.gate.seats_of(viewer)
+        seen = [
+            entity for entity in self.entities.values() if self.gate.audience(entity, connections)
+        ]
         self.gate.dismiss(visitor, self.entities)
         return seen
 
@@ -88,7 +98,7 @@ class World:
         elif kind == "settings_changed":
             self._settings_changed(detail["changes"])
         elif kind == "picture_changed":
-            self.feed.scene_changed(self.seats.everyone)
+            self.feed.scene_changed(self.connections.everyone)
         elif kind == "viewer_revoked":
             self._viewer_revoked(detail["revoked"], detail["tokens_before"])
         elif kind == "walls_replaced":
@@ -112,7 +122,9 @@ class World:
         self.feed.about_to_change(entity)
         moved = spec is None or spec.x != before.x or spec.y != before.y
         lease = entity.lease
-        if lease is not None and (spec is None or moved or not _keeps_lease(lease.seat, spec)):
+        if lease is not None and (
+            spec is None or moved or not _keeps_lease(lease.connection, spec)
+        ):
             self.leases.revoke(lease, FORCED)
         if moved:
             self.feed.placed(entity)
@@ -132,20 +144,20 @@ class World:
             self.gate.grid = WallGrid(self.scene.walls, self.width, self.height)
         players = self._players()
         self.feed.look_again(players)
-        self._tell_of_wall(self.gate.gm_seats, index, before, after)
+        self._tell_of_wall(self.gate.gm_connections, index, before, after)
         self._tell_of_wall(players, index, wall_for_players(before), wall_for_players(after))
 
-    def _tell_of_wall(self, seats: int, index: int, before: Wall, after: Wall) -> None:
+    def _tell_of_wall(self, connections: int, index: int, before: Wall, after: Wall) -> None:
         if before._replace(door=after.door) != after:
-            self.feed.scene_changed(seats)
+            self.feed.scene_changed(connections)
         elif before != after:
-            self.feed.door_changed(seats, index, after)
+            self.feed.door_changed(connections, index, after)
 
     def _walls_replaced(self, before: tuple[Wall, ...]) -> None:
         after = self.scene.walls
         self.gate.grid = WallGrid(after, self.width, self.height)
         self.feed.look_again(self._players())
-        self.feed.scene_changed(self.gate.gm_seats)
+        self.feed.scene_changed(self.gate.gm_connections)
         if list(map(wall_for_players, before)) != list(map(wall_for_players, after)):
             self.feed.scene_changed(self._players())
 
@@ -160,17 +172,17 @@ class World:
             self.gate.fog = scene.fog
             self.feed.look_again(self._players())
         if list(changes) != ["paused"]:
-            self.feed.scene_changed(self.seats.everyone)
+            self.feed.scene_changed(self.connections.everyone)
 
     def _viewer_revoked(self, viewer: str, tokens_before: float) -> None:
         self.revoked[viewer] = tokens_before
         for lease in self.leases.all():
-            if self.is_revoked(lease.seat.viewer, lease.seat.issued_at):
+            if self.is_revoked(lease.connection.viewer, lease.connection.issued_at):
                 self.leases.revoke(lease, FORCED)
-        for seat in self.seats.all():
-            if self.is_revoked(seat.viewer, seat.issued_at):
-                self.leave(seat)
-                seat.close(CLOSE_FORBIDDEN, REVOKED_CAUSE)
+        for connection in self.connections.all():
+            if self.is_revoked(connection.viewer, connection.issued_at):
+                self.leave(connection)
+                connection.close(CLOSE_FORBIDDEN, REVOKED_CAUSE)
 
     def _scene_replaced(self, scene: Scene) -> None:
         for lease in self.leases.all():
@@ -181,12 +193,12 @@ class World:
         self.gate = Gate(scene)
         self.feed.start_over(self.gate, scene.paused)
         self._create_entities()
-        for seat in self.seats.all():
-            self._introduce(seat)
+        for connection in self.connections.all():
+            self._introduce(connection)
 
     def _players(self) -> int:
-        return self.seats.everyone & ~self.gate.gm_seats
+        return self.connections.everyone & ~self.gate.gm_connections
 
 
-def _keeps_lease(seat: Seat, spec: EntitySpec) -> bool:
-    return may_move(seat, spec) and not spec.locked
+def _keeps_lease(connection: Connection, spec: EntitySpec) -> bool:
+    return may_move(connection, spec) and not spec.locked

@@ -9,12 +9,13 @@ from collections import deque
 from collections.abc import Callable
 
 from descent_lease.core.codes import BLOCKED, NOT_SAVED
+from descent_lease.core.data import Json
 from descent_lease.core.errors import Overloaded, Refused, Unavailable
-from descent_lease.core.events import Event, Write, apply_event
+from descent_lease.core.geometry.wall_grid import WallGrid
 from descent_lease.core.limits import CHECKPOINT_EVENTS, MAX_QUEUED_ORDERS
 from descent_lease.core.model import Lease
-from descent_lease.core.scene import Json, Scene
-from descent_lease.core.sight import WallGrid
+from descent_lease.core.state.events import Event, Write, apply_event
+from descent_lease.core.state.scene import Scene
 from descent_lease.core.world import World
 
 
@@ -131,14 +132,14 @@ class WriteQueue:
             self._queue.popleft()
             if lease.entity.lease is not lease:
                 continue  # an order ahead of it ended it
-            if not lease.seat.gm and not _is_walkable(world.gate.grid, lease):
+            if not lease.connection.gm and not _is_walkable(world.gate.grid, lease):
                 world.leases.reject_move(lease, BLOCKED)
-            elif not lease.seat.gm and world.scene.review:
+            elif not lease.connection.gm and world.scene.review:
                 world.leases.hold_for_review(lease)
                 self._on_news()
             else:
                 self._moves.append(lease)
-                events.append(Event("moved", lease.seat.viewer, move_detail(lease)))
+                events.append(Event("moved", lease.connection.viewer, move_detail(lease)))
         if events:
             self._begin_write(events, None)
 

@@ -5,8 +5,9 @@ from collections.abc import AsyncIterator
 
 import httpx
 
+from descent_lease.core.data import Json
 from descent_lease.core.errors import Unavailable
-from descent_lease.core.scene import Json, scene_to_json
+from descent_lease.core.state.scene import scene_to_json
 from descent_lease.load.plan import RoomPlan
 from descent_lease.load.target import Target
 from descent_lease.tokens import mint_token

@@ -7,8 +7,8 @@ from itertools import combinations
 from typing import Any, NamedTuple
 
 from descent_lease.core.codes import RELEASE, REQUEST
+from descent_lease.core.data import Json
 from descent_lease.core.limits import LEASE_TICKS
-from descent_lease.core.scene import Json
 from descent_lease.load.dialect import Dialect, Place
 from descent_lease.load.plan import CANARY_NAME
 from descent_lease.load.script import Attempt, Sitting

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple, Protocol
 
 from descent_lease.core.ids import KEY_BYTES, key_of
-from descent_lease.core.model import Row
+from descent_lease.core.messages import Position
 from descent_lease.load.link import Link
 from descent_lease.wire import client_codec as codec
 from descent_lease.wire.tables import RESPONSE, SUBPROTOCOL, identifier_of
@@ -60,7 +60,7 @@ class LeaseDialect:
         return codec.encode_command(verb, key, correlation.to_bytes(KEY_BYTES))
 
     def position(self, key: bytes, x: int, y: int) -> bytes:
-        return codec.encode_positions([Row(key, x, y)])
+        return codec.encode_positions([Position(key, x, y)])
 
     def answer(self, message: bytes) -> Answer | None:
         if identifier_of(message) != RESPONSE:

@@ -5,7 +5,8 @@ from itertools import pairwise, product
 from random import Random
 
 from descent_lease.core.limits import SQUARE
-from descent_lease.core.scene import Scene, Wall
+from descent_lease.core.state.scene import Scene
+from descent_lease.core.state.wall import Wall
 
 COLUMNS, ROWS = 4, 3
 CHAMBER_WIDTH, CHAMBER_HEIGHT = 12 * SQUARE, 9 * SQUARE

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import psutil
 
 from descent_lease.core.codes import RELEASE, REQUEST
+from descent_lease.core.data import Json
 from descent_lease.core.limits import TICK_HZ
-from descent_lease.core.scene import Json
 from descent_lease.load import checks
 from descent_lease.load.dialect import Dialect
 from descent_lease.load.plan import Plan

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from descent_lease.core.errors import Invalid
 from descent_lease.core.limits import PING_SECONDS
-from descent_lease.core.scene import Scene
+from descent_lease.core.state.scene import Scene
 
 
 class Load(NamedTuple):

@@ -8,9 +8,10 @@ from typing import NamedTuple
 from uuid import UUID
 
 from descent_lease.core.errors import Invalid
+from descent_lease.core.geometry.wall_grid import WallGrid
 from descent_lease.core.limits import SQUARE, TICK_HZ
-from descent_lease.core.scene import EntitySpec, Scene
-from descent_lease.core.sight import WallGrid
+from descent_lease.core.state.entity import EntitySpec
+from descent_lease.core.state.scene import Scene
 from descent_lease.load.dungeon import generate_dungeon
 from descent_lease.load.loads import Load, Settings
 from descent_lease.load.terrain import Point, Terrain

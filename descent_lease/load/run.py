@@ -15,7 +15,7 @@ from descent_lease.load.judge import Record, judge
 from descent_lease.load.link import Link
 from descent_lease.load.plan import Plan
 from descent_lease.load.result import Result
-from descent_lease.load.script import Attempt, Seat, Sitting, play, write_script
+from descent_lease.load.script import Attempt, Connection, Sitting, play, write_script
 from descent_lease.load.target import Target
 from descent_lease.load.usage import Usage
 from descent_lease.tokens import mint_token
@@ -165,7 +165,7 @@ class _Run:
         return [
             Sitting(
                 room,
-                [Seat(next(joins).result(), self.target.dialect) for _ in room.viewers],
+                [Connection(next(joins).result(), self.target.dialect) for _ in room.viewers],
                 [Attempt(drag) for drag in room.drags],
             )
             for room in self.plan.rooms

@@ -39,7 +39,7 @@ class Attempt:
         return RELEASE in self.answers and self.answers[RELEASE][1].finalised
 
 
-class Seat:
+class Connection:
     """A viewer's connection, and its commands that await an answer."""
 
     def __init__(self, link: Link, dialect: Dialect) -> None:
@@ -68,13 +68,13 @@ class Sitting(NamedTuple):
     """One room's part in a run. `seats` matches the plan's viewers."""
 
     plan: RoomPlan
-    seats: list[Seat]
+    seats: list[Connection]
     attempts: list[Attempt]
 
 
 class Step(NamedTuple):
     due: float
-    seat: Seat
+    seat: Connection
     attempt: Attempt
     frames: bytes
     verb: int | None
@@ -92,7 +92,7 @@ def write_script(sittings: list[Sitting], dialect: Dialect) -> list[Step]:
     return sorted(steps, key=lambda step: step.due)
 
 
-def _steps(attempt: Attempt, seat: Seat, dialect: Dialect) -> Iterator[Step]:
+def _steps(attempt: Attempt, seat: Connection, dialect: Dialect) -> Iterator[Step]:
     drag = attempt.drag
     key, last = dialect.key(drag.entity), len(drag.path)
     verbs = dict.fromkeys(range(0, last, LEASE_TICKS // 2), RENEW) | {0: REQUEST, last: RELEASE}

@@ -6,8 +6,8 @@ import platform
 import sys
 from dataclasses import dataclass, field
 
-from descent_lease.core import sight
-from descent_lease.core.scene import Json
+from descent_lease.core.data import Json
+from descent_lease.core.geometry import wall_grid
 from descent_lease.load.dialect import LeaseDialect
 from descent_lease.load.loads import Load, Settings
 from descent_lease.load.plan import make_plan
@@ -22,7 +22,7 @@ UNCOMPILED = "this build is not compiled, so it is several times slower than an 
 
 
 def is_compiled() -> bool:
-    return not sight.__file__.endswith(".py")
+    return not wall_grid.__file__.endswith(".py")
 
 
 def describe_machine() -> Json:

@@ -5,9 +5,9 @@ from itertools import pairwise
 from random import Random
 
 from descent_lease.core.errors import Invalid
+from descent_lease.core.geometry.wall_grid import WallGrid
 from descent_lease.core.limits import SQUARE
-from descent_lease.core.scene import Scene
-from descent_lease.core.sight import WallGrid
+from descent_lease.core.state.scene import Scene
 
 Point = tuple[int, int]
 

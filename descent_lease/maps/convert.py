@@ -3,9 +3,11 @@
 from typing import NamedTuple
 
 from descent_lease.core import limits
+from descent_lease.core.data import Json
 from descent_lease.core.errors import Invalid, TooLarge
-from descent_lease.core.scene import Json, Scene
-from descent_lease.maps.document import RoomDocument, read_json, validate
+from descent_lease.core.state.scene import Scene
+from descent_lease.document.reading import read_json, validate
+from descent_lease.document.room import RoomDocument
 from descent_lease.maps.foundry import read_foundry
 from descent_lease.maps.picture import embedded_picture, is_picture, media_type
 from descent_lease.maps.source import Draft, counted, tally

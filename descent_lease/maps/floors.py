@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from descent_lease.core.errors import Invalid
-from descent_lease.maps.document import excerpt
+from descent_lease.document.reading import excerpt
 from descent_lease.maps.foundry_schema import FoundryScene, FoundryToken, FoundryWall
 
 _MOST_LISTED = 30

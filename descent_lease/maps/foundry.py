@@ -3,9 +3,12 @@
 from uuid import UUID, uuid5
 
 from descent_lease.core import limits
+from descent_lease.core.data import Json
 from descent_lease.core.errors import Invalid
-from descent_lease.core.scene import EntitySpec, Json, Scene, Wall
-from descent_lease.maps.document import validate
+from descent_lease.core.state.entity import EntitySpec
+from descent_lease.core.state.scene import Scene
+from descent_lease.core.state.wall import Wall
+from descent_lease.document.reading import validate
 from descent_lease.maps.floors import choose_floor, listed
 from descent_lease.maps.foundry_grid import Grid, grid_of
 from descent_lease.maps.foundry_schema import FoundryScene, FoundryToken, FoundryWall

@@ -4,8 +4,11 @@ from itertools import pairwise
 from typing import Any
 from uuid import NAMESPACE_URL, uuid5
 
+from descent_lease.core.data import data_to_text
 from descent_lease.core.limits import SQUARE
-from descent_lease.core.scene import EntitySpec, Scene, Wall, data_to_text
+from descent_lease.core.state.entity import EntitySpec
+from descent_lease.core.state.scene import Scene
+from descent_lease.core.state.wall import Wall
 
 
 def _id(name: str) -> str:

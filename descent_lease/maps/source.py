@@ -8,7 +8,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 
 from descent_lease.core import limits
 from descent_lease.core.errors import Invalid, TooLarge
-from descent_lease.core.scene import Scene
+from descent_lease.core.state.scene import Scene
 
 MAX_SQUARES = limits.MAX_COORDINATE // limits.SQUARE
 

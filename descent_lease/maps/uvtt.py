@@ -5,8 +5,10 @@ from itertools import pairwise
 from pydantic import BaseModel, Field, FiniteFloat, PositiveFloat
 
 from descent_lease.core import limits
-from descent_lease.core.scene import Json, Scene, Wall
-from descent_lease.maps.document import validate
+from descent_lease.core.data import Json
+from descent_lease.core.state.scene import Scene
+from descent_lease.core.state.wall import Wall
+from descent_lease.document.reading import validate
 from descent_lease.maps.picture import embedded_picture
 from descent_lease.maps.source import (
     Draft,

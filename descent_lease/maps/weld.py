@@ -16,7 +16,7 @@ import shapely
 from numpy.typing import NDArray
 
 from descent_lease.core import limits
-from descent_lease.core.scene import Wall
+from descent_lease.core.state.wall import Wall
 
 # A thirty-second of a square, plus what rounding both sides to whole units can add.
 GAP = limits.SQUARE / 32 + 1.5

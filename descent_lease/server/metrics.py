@@ -7,9 +7,9 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from descent_lease.core.codes import REJECTION_NAMES
-from descent_lease.core.tally import Tally
-from descent_lease.server.host import RoomHost
-from descent_lease.server.ticker import Ticker
+from descent_lease.core.counters import Counters
+from descent_lease.server.hosting.host import RoomHost
+from descent_lease.server.hosting.ticker import Ticker
 
 _SECONDS = (0.0005, 0.001, 0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5)
 
@@ -37,9 +37,11 @@ class Metrics(Collector):
             yield from source()
 
 
-def room_metrics(hosts: dict[str, RoomHost], ticker: Ticker, tally: Tally) -> Iterator[Metric]:
+def room_metrics(
+    hosts: dict[str, RoomHost], ticker: Ticker, counters: Counters
+) -> Iterator[Metric]:
     running = [host for host in hosts.values() if host.is_running]
-    connections = sum(len(host.connections) for host in running)
+    connections = sum(len(host.sockets) for host in running)
     leases = sum(len(host.room.world.leases.by_entity) for host in running)
     yield GaugeMetricFamily("descent_lease_rooms", "Rooms loaded", len(running))
     yield GaugeMetricFamily("descent_lease_connections", "WebSockets in rooms", connections)
@@ -48,10 +50,10 @@ def room_metrics(hosts: dict[str, RoomHost], ticker: Ticker, tally: Tally) -> It
     yield CounterMetricFamily(
         "descent_lease_late_ticks", "Room ticks over half a tick late", ticker.late_ticks
     )
-    answers = {"granted": tally.granted, "finalised": tally.finalised}
-    answers |= dict(zip(REJECTION_NAMES, tally.rejected, strict=True))
+    answers = {"granted": counters.granted, "finalised": counters.finalised}
+    answers |= dict(zip(REJECTION_NAMES, counters.rejected, strict=True))
     yield _counts("descent_lease_outcomes", "Outcomes of commands", "outcome", answers)
-    ends = dict(zip(("finalised", "expired", "forced"), tally.revoked, strict=True))
+    ends = dict(zip(("finalised", "expired", "forced"), counters.revoked, strict=True))
     yield _counts("descent_lease_revocations", "LeaseRevoked messages", "reason", ends)
 
 

@@ -1,14 +1,14 @@
 """A node's parts, put together."""
 
 from descent_lease.core import orders
-from descent_lease.core.scene import Scene
-from descent_lease.core.tally import Tally
+from descent_lease.core.counters import Counters
+from descent_lease.core.state.scene import Scene
+from descent_lease.server.hosting.claims import Claims
+from descent_lease.server.hosting.rooms import Rooms
+from descent_lease.server.hosting.ticker import Ticker
+from descent_lease.server.http.reader import Reader
 from descent_lease.server.metrics import Metrics, room_metrics
-from descent_lease.server.placement import Placement
-from descent_lease.server.reader import Reader
-from descent_lease.server.rooms import Rooms
 from descent_lease.server.settings import Address, Settings
-from descent_lease.server.ticker import Ticker
 from descent_lease.store.cluster import Membership
 from descent_lease.store.store import Store
 
@@ -24,18 +24,18 @@ class Node:
         self.reader = Reader()
         self.metrics = Metrics()
         store.on_commit = self.metrics.commit.observe
-        ticker, tally = Ticker(self.metrics.observe_phase), Tally()
-        self.placement = self._place(Membership(store, *address))
-        self.rooms = Rooms(self.placement, ticker, tally)
-        self.metrics.sources.append(lambda: room_metrics(self.rooms.hosts, ticker, tally))
-        self.metrics.sources.append(self.placement.metrics)
+        ticker, counters = Ticker(self.metrics.observe_phase), Counters()
+        self.claims = self._place(Membership(store, *address))
+        self.rooms = Rooms(self.claims, ticker, counters)
+        self.metrics.sources.append(lambda: room_metrics(self.rooms.hosts, ticker, counters))
+        self.metrics.sources.append(self.claims.metrics)
 
-    def _place(self, membership: Membership) -> Placement:
+    def _place(self, membership: Membership) -> Claims:
         if not self.settings.store:
-            return Placement(self.store, membership)
-        from descent_lease.server.cluster.placement import ClusterPlacement
+            return Claims(self.store, membership)
+        from descent_lease.server.cluster.placement import ClusterClaims
 
-        return ClusterPlacement(self.store, membership, self.secret)
+        return ClusterClaims(self.store, membership, self.secret)
 
     async def create_room(self, room_id: str, actor: str, scene: Scene) -> bool:
         """False if the room exists already."""

@@ -17,21 +17,21 @@ import structlog
 import uvicorn
 from uvicorn.loops.auto import auto_loop_factory
 
-from descent_lease.core import sight
 from descent_lease.core.errors import Conflict
-from descent_lease.server.api.app import create_app
-from descent_lease.server.handshake import Handshake
-from descent_lease.server.http_guard import GuardedHttp
+from descent_lease.core.geometry import wall_grid
+from descent_lease.server.http.app import create_app
+from descent_lease.server.http.guard import GuardedHttp
 from descent_lease.server.listen import BACKLOG, listen
 from descent_lease.server.node import Node
 from descent_lease.server.settings import URL_FILE, Settings, address_of, own_url
+from descent_lease.server.sockets.handshake import Handshake
 from descent_lease.store.sqlite import SERVE_LOCK
 from descent_lease.store.store import Store
 from descent_lease.tokens import load_secret
 
 log = structlog.get_logger()
 
-COMPILED = sight.__file__.endswith(tuple(importlib.machinery.EXTENSION_SUFFIXES))
+COMPILED = wall_grid.__file__.endswith(tuple(importlib.machinery.EXTENSION_SUFFIXES))
 
 OnReady = Callable[[Node], Awaitable[None]]
 
@@ -54,14 +54,14 @@ class _Server(uvicorn.Server):
         self._on_ready = on_ready
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
-        await self._node.placement.start()
+        await self._node.claims.start()
         if self._on_ready is not None:
             await self._on_ready(self._node)
         await super().startup(sockets)
         # What start-up made lives for good, and the collector need not keep looking at it.
         gc.collect()
         gc.freeze()
-        node, member = self._node, self._node.placement.membership
+        node, member = self._node, self._node.claims.membership
         in_cluster = (
             {"advertise_url": member.url, "pid": os.getpid()} if node.settings.store else {}
         )
@@ -71,7 +71,7 @@ class _Server(uvicorn.Server):
         log.info("stopping")
         await self._node.rooms.drain()
         await super().shutdown(sockets)
-        await self._node.placement.close()
+        await self._node.claims.close()
         await self._node.reader.close()
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:

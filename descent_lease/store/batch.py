@@ -14,7 +14,7 @@ import structlog
 from sqlalchemy.engine.interfaces import DBAPICursor
 
 from descent_lease.core.errors import Unavailable
-from descent_lease.core.events import Outcome, Write
+from descent_lease.core.state.events import Outcome, Write
 from descent_lease.store import rooms as room_rows
 from descent_lease.store.checkpoints import Checkpoint
 from descent_lease.store.database import Database

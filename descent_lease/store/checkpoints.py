@@ -9,15 +9,10 @@ import zlib
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from descent_lease.core.scene import (
-    Json,
-    Scene,
-    Wall,
-    entity_to_json,
-    scene_from_json,
-    settings_to_json,
-    wall_to_json,
-)
+from descent_lease.core.data import Json
+from descent_lease.core.state.entity import entity_to_json
+from descent_lease.core.state.scene import Scene, scene_from_json, settings_to_json
+from descent_lease.core.state.wall import Wall, wall_to_json
 from descent_lease.store.schema import to_json
 
 ITEMS_PER_LINE = 500

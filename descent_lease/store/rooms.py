@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from descent_lease.core.data import Json
 from descent_lease.core.errors import Conflict, NotFound
-from descent_lease.core.events import Event
-from descent_lease.core.scene import Json, Scene
+from descent_lease.core.state.events import Event
+from descent_lease.core.state.scene import Scene
 from descent_lease.store import pictures, timeline
 from descent_lease.store.checkpoints import Checkpoint
 from descent_lease.store.schema import (

@@ -15,9 +15,10 @@ from uuid import uuid4
 import sqlalchemy as sa
 import structlog
 
+from descent_lease.core.data import Json
 from descent_lease.core.errors import Conflict, NotFound, Unavailable
-from descent_lease.core.events import Event, Outcome, Write
-from descent_lease.core.scene import Json, Scene
+from descent_lease.core.state.events import Event, Outcome, Write
+from descent_lease.core.state.scene import Scene
 from descent_lease.store import checkpoints, pictures, rooms, schema, timeline
 from descent_lease.store.batch import Pending
 from descent_lease.store.connect import open_database

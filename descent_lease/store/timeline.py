@@ -8,9 +8,10 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from descent_lease.core.data import Json
 from descent_lease.core.errors import Unavailable
-from descent_lease.core.events import apply_event
-from descent_lease.core.scene import Json, Scene
+from descent_lease.core.state.events import apply_event
+from descent_lease.core.state.scene import Scene
 from descent_lease.store.checkpoints import unpack
 from descent_lease.store.schema import checkpoints, events, rooms
 

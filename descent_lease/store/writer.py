@@ -9,7 +9,7 @@ from concurrent.futures import Executor, Future
 from functools import partial
 from typing import ParamSpec, TypeVar
 
-from descent_lease.core.events import Outcome
+from descent_lease.core.state.events import Outcome
 from descent_lease.store.batch import BatchWriter, Pending
 from descent_lease.store.database import Database
 

@@ -6,7 +6,8 @@ from librt.strings import BytesWriter, read_u32_le
 
 from descent_lease.core.codes import DOOR_STATES
 from descent_lease.core.ids import KEY_BYTES, NO_KEY
-from descent_lease.core.model import UNLIMITED_SIGHT, Row
+from descent_lease.core.messages import Position
+from descent_lease.core.model import UNLIMITED_SIGHT
 from descent_lease.wire.layouts import message_head, put_positions
 from descent_lease.wire.tables import (
     COMMAND,
@@ -44,7 +45,7 @@ class Revoked(NamedTuple):
 
 class Positions(NamedTuple):
     tick: int
-    rows: list[Row]
+    rows: list[Position]
 
 
 class EntityState(NamedTuple):
@@ -97,7 +98,7 @@ def encode_command(verb: int, entity: bytes, correlation: bytes, force: bool = F
     return _COMMAND_HEAD + entity + correlation + bytes((verb, force))
 
 
-def encode_positions(rows: list[Row]) -> bytes:
+def encode_positions(rows: list[Position]) -> bytes:
     out = BytesWriter()
     put_positions(out, 0, rows)
     return out.getvalue()

@@ -11,7 +11,7 @@ from librt.strings import BytesWriter, write_i32_le, write_i64_le
 from mypy_extensions import i32, i64
 
 from descent_lease.core.ids import KEY_BYTES
-from descent_lease.core.model import Row
+from descent_lease.core.messages import Position
 from descent_lease.wire.tables import POSITIONS, PROTOCOL_VERSION
 
 # Space in a table for a field that is absent.
@@ -85,7 +85,7 @@ def positions_size(count: i64) -> i64:
     return len(_POSITIONS_HEAD) + 8 + 3 * 4 + 3 * 4 + count * (KEY_BYTES + 8)
 
 
-def put_positions(out: BytesWriter, tick: int, rows: list[Row]) -> None:
+def put_positions(out: BytesWriter, tick: int, rows: list[Position]) -> None:
     """Write a LeasePositionsUpdate. The three vectors follow the table back to back."""
     count = len(rows)
     out.write(_POSITIONS_HEAD)

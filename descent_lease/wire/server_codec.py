@@ -5,12 +5,14 @@ from typing import Final
 from librt.strings import BytesWriter, write_i64_le, write_u16_le, write_u64_le
 
 from descent_lease.core.codes import HELD, NOT_HOLDER, RELEASE, REQUEST
-from descent_lease.core.encoder import EncodedEntity, Encoder
+from descent_lease.core.connections import Connection
 from descent_lease.core.ids import KEY_BYTES, NO_KEY, key_of
 from descent_lease.core.limits import LEASE_TICKS, TICK_HZ
-from descent_lease.core.model import IN_REVIEW, Command, Entity, Lease, Row, Seat
-from descent_lease.core.scene import Scene
-from descent_lease.core.visibility import sight_of
+from descent_lease.core.messages import Command, Position
+from descent_lease.core.model import IN_REVIEW, Entity, Lease
+from descent_lease.core.state.scene import Scene
+from descent_lease.core.views.encoder import EncodedEntity, Encoder
+from descent_lease.core.views.sight import sight_of
 from descent_lease.wire.frames import framed, put_frame_header
 from descent_lease.wire.generated.LeaseCommand import LeaseCommand
 from descent_lease.wire.layouts import (
@@ -41,7 +43,7 @@ from descent_lease.wire.tables import (
 )
 
 
-def decode(message: bytes) -> Command | list[Row]:
+def decode(message: bytes) -> Command | list[Position]:
     """Read a client's message, or raise BadMessage."""
     identifier = identifier_of(message)
     if identifier == POSITIONS:
@@ -132,7 +134,7 @@ def _response(
     pinned: bool = False,
     holder: bytes | None = None,
     expires_at: int = 0,
-    position: Row | None = None,
+    position: Position | None = None,
 ) -> bytes:
     out = BytesWriter()
     out.write(_RESPONSE_HEAD if holder is None else _RESPONSE_WITH_HOLDER_HEAD)
@@ -163,7 +165,7 @@ class FrameEncoder(Encoder):
             command,
             granted=True,
             pinned=lease.state == IN_REVIEW,
-            holder=lease.seat.key,
+            holder=lease.connection.key,
             expires_at=lease.expires_at,
             position=lease.entity,
         )
@@ -180,7 +182,7 @@ class FrameEncoder(Encoder):
         out.append(reason)
         return framed(out.getvalue())
 
-    def positions(self, tick: int, rows: list[Row]) -> bytes:
+    def positions(self, tick: int, rows: list[Position]) -> bytes:
         out = BytesWriter()
         put_frame_header(out, positions_size(len(rows)))
         put_positions(out, tick, rows)
@@ -205,9 +207,9 @@ class FrameEncoder(Encoder):
         pad(out)
         if lease is not None:
             shape |= _HAS_HOLDER
-            out.write(lease.seat.key)
+            out.write(lease.connection.key)
             write_i64_le(out, lease.expiry_for_others(tick))
-            put_text(out, reserve_link(out), lease.seat.name)
+            put_text(out, reserve_link(out), lease.connection.name)
         put_text(out, name, spec.name)
         if spec.owners:
             shape |= _HAS_OWNERS
@@ -220,18 +222,20 @@ class FrameEncoder(Encoder):
         pad(out)
         return shape, out.getvalue()[4:]
 
-    def snapshot(self, tick: int, seat: Seat, scene: Scene, entities: list[EncodedEntity]) -> bytes:
+    def snapshot(
+        self, tick: int, connection: Connection, scene: Scene, entities: list[EncodedEntity]
+    ) -> bytes:
         out = BytesWriter()
         out.write(_SNAPSHOT_HEAD)
         write_i64_le(out, tick)
-        out.write(seat.key)
+        out.write(connection.key)
         field = reserve_link(out)
         put_int32(out, scene.width)
         put_int32(out, scene.height)
         write_u16_le(out, TICK_HZ)
         write_u16_le(out, LEASE_TICKS)
         out.append(scene.paused)
-        out.append(seat.gm)
+        out.append(connection.gm)
         _put_entities(out, field, entities)
         return framed(out.getvalue())
 

@@ -7,7 +7,7 @@ from mypy_extensions import i64
 
 from descent_lease.core.codes import CLOSE_MALFORMED, CLOSE_VERSION
 from descent_lease.core.ids import KEY_BYTES
-from descent_lease.core.model import Row
+from descent_lease.core.messages import Position
 
 PROTOCOL_VERSION: Final = 1
 SUBPROTOCOL: Final = "descent-lease.v1"
@@ -139,7 +139,7 @@ def root_table(message: bytes) -> Table:
     return table
 
 
-def read_rows(update: Table) -> list[Row]:
+def read_rows(update: Table) -> list[Position]:
     """The rows of a LeasePositionsUpdate."""
     update.locate(1, 8)
     keys, count = update.vector(2, KEY_BYTES)
@@ -148,9 +148,9 @@ def read_rows(update: Table) -> list[Row]:
     if x_count != count or y_count != count:
         raise malformed("entities, raw_x and raw_y differ in length")
     message = update.message
-    rows: list[Row] = []
+    rows: list[Position] = []
     for n in range(count):
         x: int = read_i32_le(message, xs + 4 * n)
         y: int = read_i32_le(message, ys + 4 * n)
-        rows.append(Row(message[keys + n * KEY_BYTES : keys + (n + 1) * KEY_BYTES], x, y))
+        rows.append(Position(message[keys + n * KEY_BYTES : keys + (n + 1) * KEY_BYTES], x, y))
     return rows

@@ -55,7 +55,7 @@ def crypt():
     }
 
 
-class Seat:
+class Connection:
     """One person's browser."""
 
     def __init__(self, page):
@@ -173,7 +173,7 @@ class Game:
         options.setdefault("viewport", {"width": 1000, "height": 640})
         context = self.browser.new_context(**options)
         context.add_init_script(TAP_SOCKETS + script)
-        self.seats.append(seat := Seat(context.new_page()))
+        self.seats.append(seat := Connection(context.new_page()))
         seat.page.goto(url)
         return seat
 

@@ -1,8 +1,10 @@
 """The limits that bound what one viewer's messages can cost the room."""
 
 from descent_lease.core import codes, limits
-from descent_lease.core.model import Entity, Lease, Seat
-from descent_lease.core.scene import EntitySpec, Scene
+from descent_lease.core.connections import Connection
+from descent_lease.core.model import Entity, Lease
+from descent_lease.core.state.entity import EntitySpec
+from descent_lease.core.state.scene import Scene
 from tests.support import dice
 from tests.support.bench_room import BenchRoom, Link
 
@@ -10,7 +12,7 @@ ANA, HERO = dice.PLAYERS[0], dice.ENTITIES[0]
 
 
 def trail_after(points):
-    lease = Lease(Entity(EntitySpec(HERO, 0, 0)), Seat(ANA, "", False, 0.0, print, print), 0)
+    lease = Lease(Entity(EntitySpec(HERO, 0, 0)), Connection(ANA, "", False, 0.0, print, print), 0)
     for point in points:
         lease.extend_trail(*point)
     numbers = list(lease.trail)

@@ -12,7 +12,9 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 from descent_lease.core import codes
 from descent_lease.core.codes import RELEASE, RENEW, REQUEST
 from descent_lease.core.limits import MAX_TRAIL_POINTS, MAX_WAITING_MESSAGES
-from descent_lease.core.scene import EntitySpec, Scene, Wall
+from descent_lease.core.state.entity import EntitySpec
+from descent_lease.core.state.scene import Scene
+from descent_lease.core.state.wall import Wall
 from descent_lease.wire.client_codec import Response, Revoked
 from tests.support import dice
 from tests.support.bench_room import Link

@@ -8,7 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from descent_lease.core.codes import RELEASE, RENEW, REQUEST
-from descent_lease.core.scene import EntitySpec, Wall
+from descent_lease.core.state.entity import EntitySpec
+from descent_lease.core.state.wall import Wall
 from tests.support import dice as dungeon
 from tests.support.bench_room import BenchRoom, Link
 from tests.support.rulebook import Rulebook

@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from shapely import LineString, Point
 
+from descent_lease.core.geometry.wall_grid import WallGrid, within_distance
 from descent_lease.core.limits import MAX_COORDINATE
-from descent_lease.core.scene import Wall
-from descent_lease.core.sight import WallGrid, within_distance
+from descent_lease.core.state.wall import Wall
 
 
 def grid(*walls):

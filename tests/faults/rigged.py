@@ -7,7 +7,7 @@ import sys
 
 from descent_lease.cli.main import main
 from descent_lease.core import limits, orders
-from descent_lease.server.host import RoomHost
+from descent_lease.server.hosting.host import RoomHost
 
 LAUNCHER = [sys.executable, "-m", "tests.faults.rigged"]
 CURSED_X = 666

@@ -5,10 +5,12 @@ import pytest
 from shapely import LineString, MultiLineString
 
 from descent_lease.core.errors import Invalid
-from descent_lease.core.scene import Scene, Wall, scene_to_json
+from descent_lease.core.state.scene import Scene, scene_to_json
+from descent_lease.core.state.wall import Wall
+from descent_lease.document.reading import validate
+from descent_lease.document.room import RoomDocument
 from descent_lease.load.loads import LOADS, Settings
 from descent_lease.load.plan import TICK, make_plan
-from descent_lease.maps.document import RoomDocument, validate
 
 TABLES = LOADS["tables"]._replace(rooms=10)
 

@@ -7,7 +7,7 @@ import httpx
 import pytest
 
 from descent_lease.core.errors import Unavailable
-from descent_lease.core.scene import scene_to_json
+from descent_lease.core.state.scene import scene_to_json
 from descent_lease.load import admin
 from descent_lease.load.dialect import LeaseDialect
 from descent_lease.load.loads import LOADS, Settings

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from shapely import LineString, STRtree
 
-from descent_lease.core.scene import Wall
+from descent_lease.core.state.wall import Wall
 from descent_lease.maps.weld import MAX_SHIFT, Welded, weld
 
 

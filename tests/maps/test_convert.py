@@ -8,8 +8,8 @@ import pytest
 
 from descent_lease.core import limits
 from descent_lease.core.errors import Invalid, TooLarge
+from descent_lease.document.room import read_scene
 from descent_lease.maps.convert import convert
-from descent_lease.maps.document import read_scene
 from tests.maps.samples import PNG, converted, encoded, foundry, line, room, uvtt
 from tests.maps.test_floors import LEVELS
 

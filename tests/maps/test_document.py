@@ -6,7 +6,8 @@ import pytest
 
 from descent_lease.core import limits
 from descent_lease.core.errors import Invalid, TooLarge
-from descent_lease.maps.document import read_json, read_scene
+from descent_lease.document.reading import read_json
+from descent_lease.document.room import read_scene
 from descent_lease.maps.picture import media_type
 from tests.maps.samples import GHOUL, JPEG, PNG, WEBP, room
 
@@ -92,7 +93,7 @@ def test_anything_else_is_not_a_picture(head):
 
 def test_the_modules_that_the_server_imports_do_not_load_numpy():
     script = (
-        "import sys, descent_lease.maps.document, descent_lease.maps.picture;"
+        "import sys, descent_lease.document.room, descent_lease.maps.picture;"
         "print('numpy' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "False"

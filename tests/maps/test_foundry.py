@@ -2,7 +2,7 @@ import pytest
 
 from descent_lease.core import limits
 from descent_lease.core.errors import Invalid, TooLarge
-from descent_lease.core.scene import Wall
+from descent_lease.core.state.wall import Wall
 from tests.maps.samples import converted, foundry, token, wall
 
 PLAIN = Wall(1024, 1024, 4096, 1024)

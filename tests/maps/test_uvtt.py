@@ -2,7 +2,7 @@ import pytest
 
 from descent_lease.core import limits
 from descent_lease.core.errors import Invalid, TooLarge
-from descent_lease.core.scene import Wall
+from descent_lease.core.state.wall import Wall
 from tests.maps.samples import JPEG, PNG, WEBP, converted, encoded, line, uvtt
 
 

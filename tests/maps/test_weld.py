@@ -4,7 +4,7 @@ import random
 import pytest
 import shapely
 
-from descent_lease.core.scene import Wall
+from descent_lease.core.state.wall import Wall
 from descent_lease.maps.weld import weld
 from tests.maps.oracle import checked_weld, shape, touching
 from tests.maps.samples import converted, line, uvtt

@@ -1,6 +1,6 @@
 """The real store's SQL on SQLite, called directly, so that the simulation decides when."""
 
-from descent_lease.core.events import Event
+from descent_lease.core.state.events import Event
 from descent_lease.store import checkpoints, rooms, timeline
 from descent_lease.store.batch import BatchWriter, Pending
 from descent_lease.store.connect import open_database

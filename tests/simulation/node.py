@@ -1,7 +1,7 @@
 """One load of the room: the refereed core, and its write on the way to the disk."""
 
-from descent_lease.core.events import Outcome
 from descent_lease.core.limits import TICKS_PER_EPOCH
+from descent_lease.core.state.events import Outcome
 from descent_lease.wire.tables import BadMessage
 from tests.simulation.promises import NOBODY_HURT, NOTHING_LOST, Promises, require
 from tests.support.bench_room import Link

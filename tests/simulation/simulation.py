@@ -2,7 +2,7 @@
 
 from random import Random
 
-from descent_lease.core.scene import scene_to_json
+from descent_lease.core.state.scene import scene_to_json
 from tests.simulation.client import Client
 from tests.simulation.node import Node
 from tests.simulation.promises import NOTHING_LOST, require

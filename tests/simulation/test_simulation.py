@@ -35,7 +35,7 @@ FAULTS = {
         promises.NOTHING_LOST,
     ),
     "leak": (
-        "core/feed.py",
+        "core/views/broadcast.py",
         "if seen_by != entity.known_to:\n                self._announce",
         "if seen_by & ~entity.known_to:\n                self._announce",
         promises.NOTHING_LEAKED,

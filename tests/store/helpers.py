@@ -5,8 +5,10 @@ import sys
 
 import sqlalchemy as sa
 
-from descent_lease.core.events import Event, Outcome, Write, apply_event
-from descent_lease.core.scene import EntitySpec, Scene, Wall
+from descent_lease.core.state.entity import EntitySpec
+from descent_lease.core.state.events import Event, Outcome, Write, apply_event
+from descent_lease.core.state.scene import Scene
+from descent_lease.core.state.wall import Wall
 from descent_lease.store import rooms, schema
 
 GM = "00000000-0000-4000-8000-000000000001"

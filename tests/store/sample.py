@@ -11,8 +11,9 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from descent_lease.core.events import Event
-from descent_lease.core.scene import EntitySpec, Wall, entity_to_json, wall_to_json
+from descent_lease.core.state.entity import EntitySpec, entity_to_json
+from descent_lease.core.state.events import Event
+from descent_lease.core.state.wall import Wall, wall_to_json
 from descent_lease.store.backup import back_up
 from descent_lease.store.ledger import Ledger
 from descent_lease.store.schema import FORMAT

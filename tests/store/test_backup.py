@@ -6,7 +6,7 @@ import filelock
 import pytest
 
 from descent_lease.core.errors import Conflict, Invalid, Unavailable
-from descent_lease.core.events import Outcome
+from descent_lease.core.state.events import Outcome
 from descent_lease.store import backup, pictures, rooms
 from descent_lease.store.backup import back_up, restore
 from descent_lease.store.sqlite import FILE_NAME, SERVE_LOCK

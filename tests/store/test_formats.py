@@ -11,7 +11,7 @@ from alembic.migration import MigrationContext
 
 from descent_lease.core.claims import Claim
 from descent_lease.core.errors import Unavailable
-from descent_lease.core.scene import Wall
+from descent_lease.core.state.wall import Wall
 from descent_lease.store import schema
 from descent_lease.store.backup import restore
 from descent_lease.store.connect import open_database

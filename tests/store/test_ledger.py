@@ -7,7 +7,7 @@ import pytest
 
 from descent_lease.core.claims import Claim
 from descent_lease.core.errors import Unavailable
-from descent_lease.core.events import Outcome
+from descent_lease.core.state.events import Outcome
 from descent_lease.store import ledger as ledger_module
 from descent_lease.store.connect import open_database
 from descent_lease.store.ledger import Ledger

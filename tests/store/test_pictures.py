@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from descent_lease.core.errors import NotFound
-from descent_lease.core.events import Event
+from descent_lease.core.state.events import Event
 from descent_lease.store import pictures
 from tests.store.helpers import GM, Table, create, eventually, read_picture, row_counts, small_scene
 

@@ -8,7 +8,7 @@ import psycopg
 import pytest
 
 from descent_lease.core.errors import Refused, Unavailable
-from descent_lease.core.events import Outcome
+from descent_lease.core.state.events import Outcome
 from descent_lease.store import batch, rooms
 from descent_lease.store import postgres as backend
 from descent_lease.store.connect import open_database

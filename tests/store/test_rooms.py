@@ -5,8 +5,10 @@ from datetime import datetime
 import pytest
 
 from descent_lease.core.errors import Conflict, NotFound, Unavailable
-from descent_lease.core.events import Event, Outcome
-from descent_lease.core.scene import EntitySpec, Scene, Wall
+from descent_lease.core.state.entity import EntitySpec
+from descent_lease.core.state.events import Event, Outcome
+from descent_lease.core.state.scene import Scene
+from descent_lease.core.state.wall import Wall
 from descent_lease.store import rooms, schema, timeline
 from descent_lease.store.ledger import Ledger
 from tests.store import sample

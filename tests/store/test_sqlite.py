@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from descent_lease.core.errors import Unavailable
-from descent_lease.core.events import Outcome
+from descent_lease.core.state.events import Outcome
 from descent_lease.store import sqlite
 from descent_lease.store.connect import open_database
 from descent_lease.store.sqlite import FILE_NAME

@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from descent_lease.core.errors import Unavailable
-from descent_lease.core.events import Event, Outcome, Write
+from descent_lease.core.state.events import Event, Outcome, Write
 from descent_lease.store import batch, writer
 from tests.store.helpers import GM, HERO, Table, move, open_room, room_info, send
 

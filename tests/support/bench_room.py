@@ -3,10 +3,11 @@
 from functools import cache
 
 from descent_lease.core import doors, orders
+from descent_lease.core.connections import Connection
+from descent_lease.core.counters import Counters
 from descent_lease.core.ids import key_of, uuid_of
-from descent_lease.core.model import Command, Row, Seat
+from descent_lease.core.messages import Command, Position
 from descent_lease.core.room import Room
-from descent_lease.core.tally import Tally
 from descent_lease.core.world import World
 from descent_lease.core.writes import Order
 from descent_lease.wire import client_codec, server_codec
@@ -23,7 +24,7 @@ def id_of(entity_key):
 
 
 def encode_rows(rows):
-    return client_codec.encode_positions([Row(key(entity), x, y) for entity, x, y in rows])
+    return client_codec.encode_positions([Position(key(entity), x, y) for entity, x, y in rows])
 
 
 class Link:
@@ -35,7 +36,9 @@ class Link:
         self.issued_at = issued_at
         self.unread = bytearray()
         self.close_code = None
-        self.seat = Seat(viewer, viewer[-4:], gm, issued_at, self.unread.extend, self._close)
+        self.connection = Connection(
+            viewer, viewer[-4:], gm, issued_at, self.unread.extend, self._close
+        )
 
     def __repr__(self):
         return f"<{'GM' if self.gm else 'player'} {self.viewer[-4:]}>"
@@ -57,7 +60,7 @@ class BenchRoom:
     """Wired as server/host.py wires it. A write waits in `write` until `end_write` is called."""
 
     def __init__(self, scene, tick=0, seq=1, checkpoint_seq=1, revoked=()):
-        self.world = World(scene.copy(), dict(revoked), tick, ENCODER, Tally())
+        self.world = World(scene.copy(), dict(revoked), tick, ENCODER, Counters())
         self.room = Room(self.world, seq, checkpoint_seq, self._begin_write, lambda: None)
         self.write = None
         self.verdicts = []  # for each finished order, None or the name of its refusal
@@ -67,18 +70,18 @@ class BenchRoom:
         self.write = write
 
     def join(self, link):
-        self.world.join(link.seat)
+        self.world.join(link.connection)
 
     def leave(self, link):
-        self.world.leave(link.seat)
+        self.world.leave(link.connection)
 
     def receive(self, link, payload):
         message = server_codec.decode(payload)
         if isinstance(message, Command):
-            self.room.command(link.seat, message)
+            self.room.command(link.connection, message)
         else:
             for row in message:
-                self.room.publish(link.seat, row)
+                self.room.publish(link.connection, row)
 
     def command(self, link, verb, entity, correlation, force=False):
         self.receive(link, client_codec.encode_command(verb, key(entity), correlation, force))

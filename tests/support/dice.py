@@ -2,7 +2,9 @@
 
 from uuid import UUID
 
-from descent_lease.core.scene import EntitySpec, Scene, Wall
+from descent_lease.core.state.entity import EntitySpec
+from descent_lease.core.state.scene import Scene
+from descent_lease.core.state.wall import Wall
 
 
 def _ids(family, count):

@@ -1,7 +1,7 @@
 """Gives each input to the real core and to the rulebook, and compares all that comes out."""
 
 from descent_lease.core import codes
-from descent_lease.core.events import apply_event
+from descent_lease.core.state.events import apply_event
 from descent_lease.wire.client_codec import (
     Delta,
     EntityState,
@@ -23,7 +23,7 @@ def expected_state(spec, hold=None):
         *(key(spec.id), x, y, hold and key(hold.link.viewer), 0, spec.name, False),
         *(spec.size, spec.sight, [key(owner) for owner in spec.owners]),
         *(spec.shared, spec.hidden, spec.locked, bool(hold and hold.state == "review")),
-        *(hold.link.seat.name if hold else "", spec.data),
+        *(hold.link.connection.name if hold else "", spec.data),
     )
 
 

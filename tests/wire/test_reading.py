@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from descent_lease.core import codes
 from descent_lease.core.ids import NO_KEY, key_of, uuid_of
-from descent_lease.core.model import Command
+from descent_lease.core.messages import Command
 from descent_lease.wire.generated.DoorState import DoorState
 from descent_lease.wire.generated.LeaseEndReason import LeaseEndReason
 from descent_lease.wire.generated.LeaseRejection import LeaseRejection

@@ -6,10 +6,13 @@ from hypothesis import strategies as st
 from websockets.protocol import CLIENT, Protocol
 
 from descent_lease.core import codes
+from descent_lease.core.connections import Connection
 from descent_lease.core.ids import key_of, uuid_of
 from descent_lease.core.limits import NEVER_TICK
-from descent_lease.core.model import IN_REVIEW, Command, Entity, Lease, Row, Seat
-from descent_lease.core.scene import EntitySpec, Scene
+from descent_lease.core.messages import Command, Position
+from descent_lease.core.model import IN_REVIEW, Entity, Lease
+from descent_lease.core.state.entity import EntitySpec
+from descent_lease.core.state.scene import Scene
 from descent_lease.wire import client_codec
 from descent_lease.wire.frames import framed
 from descent_lease.wire.server_codec import FrameEncoder
@@ -21,10 +24,10 @@ int32 = st.integers(-(2**31), 2**31 - 1)
 ticks = st.integers(0, NEVER_TICK - 100)
 flags = st.booleans()
 names = st.text(max_size=12)
-rows = st.lists(st.builds(Row, ids.map(key_of), int32, int32), max_size=8)
+rows = st.lists(st.builds(Position, ids.map(key_of), int32, int32), max_size=8)
 commands = st.builds(Command, st.integers(1, 3), ids.map(key_of), ids.map(key_of), flags)
-seats = st.builds(
-    lambda viewer, name, gm: Seat(viewer, name, gm, 0.0, print, print), ids, names, flags
+connections = st.builds(
+    lambda viewer, name, gm: Connection(viewer, name, gm, 0.0, print, print), ids, names, flags
 )
 specs = st.builds(
     EntitySpec, ids, int32, int32, names, int32, st.none() | st.integers(0, 2**26),
@@ -36,7 +39,7 @@ specs = st.builds(
 def entities(draw, held=flags):
     entity = Entity(draw(specs))
     if draw(held):
-        entity.lease = Lease(entity, draw(seats), draw(ticks))
+        entity.lease = Lease(entity, draw(connections), draw(ticks))
         entity.lease.state = draw(st.integers(0, 2))
         entity.x, entity.y = draw(int32), draw(int32)
     return entity
@@ -75,10 +78,10 @@ def check_entity(entity, returned, tick, theirs, ours):
     }
     for state in (theirs, ours):
         assert {name: getattr(state, name) for name in expected} == expected
-        assert (state.holder_name or "") == (lease.seat.name if lease else "")
+        assert (state.holder_name or "") == (lease.connection.name if lease else "")
     assert theirs.id == text(ours.key) == spec.id
     assert (theirs.raw_x, theirs.raw_y) == (ours.x, ours.y) == (entity.x, entity.y)
-    assert theirs.holder == text(ours.holder) == (lease.seat.viewer if lease else None)
+    assert theirs.holder == text(ours.holder) == (lease.connection.viewer if lease else None)
     assert theirs.owners == [text(owner) for owner in ours.owners] == list(spec.owners)
     assert (theirs.sight, ours.sight) == (-1 if spec.sight is None else spec.sight, spec.sight)
 
@@ -108,11 +111,11 @@ def test_commands(command):
 @given(commands, entities(held=st.just(True)), st.integers(0, 9), ticks)
 def test_responses(command, entity, rejection, tick):
     lease, nowhere, here = entity.lease, (0, 0), (entity.x, entity.y)
-    holder, pinned = lease.seat.viewer, lease.state == IN_REVIEW
+    holder, pinned = lease.connection.viewer, lease.state == IN_REVIEW
     for data, expected in [
         (encoder.refusal(command, rejection), (False, rejection, 0, None, False, False, *nowhere)),
         (
-            encoder.held(command, lease.seat.key, tick),
+            encoder.held(command, lease.connection.key, tick),
             (False, 0, tick, holder, False, False, *nowhere),
         ),
         (encoder.grant(command, lease), (True, 0, lease.expires_at, holder, False, pinned, *here)),
@@ -134,17 +137,17 @@ def test_revocations(entity, reason):
     assert tuple(vars(theirs).values())[1:-1] == (text(ours.entity), *ours[1:]) == expected
 
 
-@given(ticks, seats, flags, st.lists(entities(), max_size=4))
-def test_snapshots(tick, seat, paused, entities):
+@given(ticks, connections, flags, st.lists(entities(), max_size=4))
+def test_snapshots(tick, connection, paused, entities):
     states = [encoder.entity(tick, entity, False) for entity in entities]
-    theirs, ours = read(encoder.snapshot(tick, seat, Scene(7, 9, paused=paused), states))
+    theirs, ours = read(encoder.snapshot(tick, connection, Scene(7, 9, paused=paused), states))
     assert (
         (theirs.transform_tick, theirs.viewer)
         == (ours.tick, text(ours.viewer))
-        == (tick, seat.viewer)
+        == (tick, connection.viewer)
     )
     for m in (theirs, ours):
-        assert (m.tick_hz, m.lease_ticks, m.paused, m.gm) == (20, 40, paused, seat.gm)
+        assert (m.tick_hz, m.lease_ticks, m.paused, m.gm) == (20, 40, paused, connection.gm)
         assert (m.width, m.height) == (7, 9)
     for entity, *readings in zip(entities, theirs.entities, ours.entities, strict=True):
         check_entity(entity, False, tick, *readings)

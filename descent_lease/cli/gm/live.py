@@ -8,7 +8,7 @@ from uuid import UUID
 
 from descent_lease.cli.gm.desk import SHORT_ID, Desk, Named, label, tabulate
 from descent_lease.client import Room
-from descent_lease.core.scene import Json
+from descent_lease.core.data import Json
 
 _FRAME_SECONDS = 0.1
 

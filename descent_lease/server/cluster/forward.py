@@ -11,10 +11,10 @@ from starlette.types import Receive, Scope, Send
 
 from descent_lease.core import limits
 from descent_lease.core.errors import Unavailable
-from descent_lease.server.api.access import node_of
-from descent_lease.server.api.bodies import read_chunks
 from descent_lease.server.cluster.peers import Peer
-from descent_lease.server.cluster.placement import ClusterPlacement
+from descent_lease.server.cluster.placement import ClusterClaims
+from descent_lease.server.http.access import node_of
+from descent_lease.server.http.bodies import read_chunks
 from descent_lease.store.cluster import Member
 
 T = TypeVar("T")
@@ -33,14 +33,14 @@ _NOT_MADE = "the room is changing node; the change was not made"
 
 async def forward(request: Request, to: Member) -> Response:
     node = node_of(request)
-    placement = node.placement
-    assert isinstance(placement, ClusterPlacement)
+    claims = node.claims
+    assert isinstance(claims, ClusterClaims)
     via = request.headers.get(VIA, "").split()
     if len(via) >= _MAX_HOPS:
         raise Unavailable(_NOT_MADE)
     wanted = _REQUEST_HEADERS + (() if node.settings.public_url else _LINK_HEADERS)
     headers = [(name, value) for name, value in request.headers.raw if name in wanted]
-    headers.append((VIA.encode(), " ".join([*via, placement.membership.incarnation]).encode()))
+    headers.append((VIA.encode(), " ".join([*via, claims.membership.incarnation]).encode()))
     url = httpx.URL(to.internal_url)
     path = url.raw_path.rstrip(b"/") + request.scope["raw_path"]
     query = request.scope["query_string"]
@@ -51,13 +51,13 @@ async def forward(request: Request, to: Member) -> Response:
         content=await _body(request),
         extensions={
             "target": path + b"?" + query if query else path,
-            "timeout": placement.peers.http.timeout.as_dict(),
+            "timeout": claims.peers.http.timeout.as_dict(),
         },
     )
-    peer = placement.peers.get(to)
-    placement.forwarded += 1
+    peer = claims.peers.get(to)
+    claims.forwarded += 1
     try:
-        answer = await _while_running(peer, placement.peers.http.send(onward, stream=True))
+        answer = await _while_running(peer, claims.peers.http.send(onward, stream=True))
     except (httpx.ConnectError, httpx.ConnectTimeout):
         raise Unavailable("the room's node cannot be reached; the change was not made") from None
     except httpx.HTTPError:

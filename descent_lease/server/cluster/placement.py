@@ -18,8 +18,14 @@ from descent_lease.core.claims import HEARTBEAT_SECONDS, TTL_SECONDS
 from descent_lease.core.errors import Unavailable
 from descent_lease.server.cluster.joining import join, secret_check
 from descent_lease.server.cluster.peers import Peers, is_fit
-from descent_lease.server.host import RoomHost
-from descent_lease.server.placement import RESTARTING, Elsewhere, Placement, Stranded, each_second
+from descent_lease.server.hosting.claims import (
+    RESTARTING,
+    Claims,
+    Elsewhere,
+    OwnerUnavailable,
+    each_second,
+)
+from descent_lease.server.hosting.host import RoomHost
 from descent_lease.store.cluster import Held, Holding, Membership
 from descent_lease.store.store import Store, StoredRoom
 
@@ -33,7 +39,7 @@ _LINGER_SECONDS = 0.5
 _SOCKET_LOAD = 0.1
 
 
-class ClusterPlacement(Placement):
+class ClusterClaims(Claims):
     trust_seconds = TTL_SECONDS
 
     def __init__(self, store: Store, membership: Membership, secret: str) -> None:
@@ -77,12 +83,12 @@ class ClusterPlacement(Placement):
             raise
         finally:
             self._seeking.remove(host)
-        host.fence = self.tenures[host.id].stands
+        host.fence = self.held[host.id].stands
         return await self._load(host)
 
     def begin_drain(self) -> None:
         super().begin_drain()
-        self._had_clients = any(tenure.host.connections for tenure in self.tenures.values())
+        self._had_clients = any(held.host.sockets for held in self.held.values())
 
     async def leave(self) -> None:
         await super().leave()
@@ -110,7 +116,7 @@ class ClusterPlacement(Placement):
             yield CounterMetricFamily(f"descent_lease_{name}", meaning, value)
 
     async def _seek(self, host: RoomHost) -> None:
-        """Return with a tenure, or raise."""
+        """Return with the claim, or raise."""
         deadline, pause = monotonic() + _WAIT_SECONDS, _FIRST_PAUSE_SECONDS
         while host.refusal is None:
             holding = await self.membership.locate(host.id)
@@ -121,7 +127,7 @@ class ClusterPlacement(Placement):
             lapses_at = monotonic() + holding.seconds_left
             await self._refer(holding)
             if monotonic() > deadline:
-                raise Stranded(holding.claim, "does not answer")
+                raise OwnerUnavailable(holding.claim, "does not answer")
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(min(pause, lapses_at - monotonic())):
                     await host.loaded.wait()  # which is set if the host is closed
@@ -149,32 +155,32 @@ class ClusterPlacement(Placement):
             self._claiming -= 1
 
     async def _refer(self, holding: Holding) -> None:
-        """Raise Elsewhere if the holder can serve, or Stranded if waiting would not help."""
+        """Raise Elsewhere if the holder can serve, or OwnerUnavailable if it never will."""
         claim, node = holding.claim, holding.node
         if node is None:
             if holding.seconds_left > TTL_SECONDS:
-                raise Stranded(claim)
+                raise OwnerUnavailable(claim)
             return
         if node.url == self.membership.url or not is_fit(node):
             return
         peer = self.peers.get(node)
         if node.incarnation in self.peers.strangers:
-            raise Stranded(claim, "has another secret")
+            raise OwnerUnavailable(claim, "has another secret")
         answer = await peer.probe()
         if answer == "ready" or (answer == "silent" and peer.outlives_failed_probes()):
             raise Elsewhere(node)
         if answer == "another node" and peer.outlives_failed_probes():
-            raise Stranded(claim, "advertises a URL that leads to another node")
+            raise OwnerUnavailable(claim, "advertises a URL that leads to another node")
 
     def _own_load(self) -> float:
-        return len(self.tenures) + self._claiming + self._socket_load
+        return len(self.held) + self._claiming + self._socket_load
 
     def _weight(self) -> float:
         return math.inf if self.draining else self._own_load()
 
     async def _renew(self, held: Held) -> set[str]:
         begun = monotonic()
-        sockets = sum(len(tenure.host.connections) for tenure in self.tenures.values())
+        sockets = sum(len(held.host.sockets) for held in self.held.values())
         self._socket_load = sockets * _SOCKET_LOAD
         lost = await self.membership.heartbeat(held, load=self._own_load(), draining=self.draining)
         self._heard_at = begun
@@ -192,10 +198,10 @@ class ClusterPlacement(Placement):
         """Apart from the heartbeat, which may be stuck waiting for the store."""
         while True:
             now = monotonic()
-            ended = [tenure for tenure in self.tenures.values() if tenure.until <= now]
+            ended = [held for held in self.held.values() if held.until <= now]
             self._lose(ended, f"no heartbeat succeeded for {TTL_SECONDS:g} seconds")
             if now >= self._heard_at + TTL_SECONDS:
                 for host in list(self._seeking):
                     host.close(codes.CLOSE_RESTARTING, CUT_OFF)
-            ends = [tenure.until - now for tenure in self.tenures.values() if tenure.until > now]
+            ends = [held.until - now for held in self.held.values() if held.until > now]
             await asyncio.sleep(min([HEARTBEAT_SECONDS, *ends]))

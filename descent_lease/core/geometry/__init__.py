@@ -1,0 +1,1 @@
+"""Walls as obstacles to sight and movement."""

@@ -1,0 +1,1 @@
+"""What a room stores, and the events that change it."""

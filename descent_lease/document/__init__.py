@@ -1,0 +1,1 @@
+"""The room document: the rules for JSON that comes from outside."""

@@ -1,0 +1,1 @@
+"""The rooms on this node: claiming, loading, ticking and unloading them."""

@@ -1,0 +1,1 @@
+"""WebSockets: the handshake, and frames in and out of a room."""
