@@ -17,7 +17,8 @@ HOT_MODULES = {
     "core": "connections counters ids leases messages model room token_bucket world writes",
     "core/geometry": "wall_grid",
     "core/views": "broadcast encoder sight",
-    "wire": "client_codec frames layouts server_codec tables",
+    "wire": "client_codec frames layouts runtime scalars server_codec tables",
+    "wire/generated": "accessors readers writers",
     "server/sockets": "websocket",
     "server/hosting": "ticker",
 }

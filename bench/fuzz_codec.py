@@ -6,11 +6,9 @@
 Every input goes to the server's reader, the client's reader and the frame finder.
 """
 
-import contextlib
 import sys
 from importlib import machinery
 from pathlib import Path
-from typing import Any
 from uuid import UUID
 
 import atheris
@@ -26,57 +24,22 @@ with atheris.instrument_imports(include=["descent_lease"]):
     )
     from descent_lease.core import codes
     from descent_lease.core.connections import Connection
-    from descent_lease.core.ids import NO_KEY, key_of, uuid_of
-    from descent_lease.core.messages import Command, Position
+    from descent_lease.core.messages import Command
     from descent_lease.core.model import Entity, Lease
     from descent_lease.core.state.entity import EntitySpec
     from descent_lease.core.state.scene import Scene
     from descent_lease.wire import client_codec, frames, server_codec
+    from descent_lease.wire.generated import readers
     from descent_lease.wire.tables import BadMessage
 
 from websockets.exceptions import PayloadTooBig, ProtocolError
 from websockets.frames import Frame, Opcode
 from websockets.streams import StreamReader
 
-from tests.support.generated import TABLES, build_command, build_positions, read_message
+from tests.support.generated import TABLES, build_command, build_positions
+from tests.wire.schema import check_reading
 
 ANA, HERO = (str(UUID(int=number * 0x0123456789ABCDEF0123)) for number in (1, 2))
-SCHEMA_NAMES = {"x": "raw_x", "y": "raw_y", "key": "id"}
-SCHEMA_NAMES |= {"anchor_x": "stale_anchor_raw_x", "anchor_y": "stale_anchor_raw_y"}
-
-
-def check_rows(rows: list[Position], generated: Any) -> None:
-    theirs = zip(generated.entities, generated.raw_x, generated.raw_y, strict=True)
-    assert [(str(uuid_of(row.key)), row.x, row.y) for row in rows] == list(theirs)
-
-
-def check_value(ours: Any, theirs: Any) -> None:
-    if isinstance(ours, client_codec.EntityState):
-        check_fields(ours, theirs)
-    elif isinstance(ours, list):
-        for pair in zip(ours, theirs, strict=True):
-            check_value(*pair)
-    elif isinstance(ours, bytes):
-        assert ours == (key_of(theirs) if theirs else NO_KEY)
-    else:
-        assert ours == ("" if theirs is None and ours == "" else theirs), (ours, theirs)
-
-
-def check_fields(message: Any, generated: Any) -> None:
-    fields = vars(generated)
-    for name, ours in message._asdict().items():
-        if name == "rows":
-            check_rows(ours, generated)
-        elif name == "doors":
-            known = [door for door in generated.doors if door.state < len(codes.DOOR_STATES)]
-            theirs = [(door.wall, codes.DOOR_STATES[door.state]) for door in known]
-            assert ours == theirs
-        elif name == "sight":
-            assert generated.sight == (-1 if ours is None else ours)
-        elif name == "tick":
-            assert ours == fields.get("tick", fields.get("transform_tick"))
-        else:
-            check_value(ours, fields[SCHEMA_NAMES.get(name, name)])
 
 
 def check_server(data: bytes) -> None:
@@ -87,14 +50,13 @@ def check_server(data: bytes) -> None:
         assert code in (codes.CLOSE_MALFORMED, codes.CLOSE_VERSION)
         assert len(reason.encode()) <= 123
         return
-    generated = read_message(data)
-    assert generated.protocol_version == 1
     if isinstance(message, Command):
-        assert generated.kind == "LeaseCommand" and generated.entity and 1 <= generated.verb <= 3
-        for name in ("verb", "entity", "correlation", "force"):
-            check_value(getattr(message, name), getattr(generated, name))
+        assert data[4:8] == b"DVL1" and 1 <= message.verb <= 3
+        fields = readers.read_command_fields(data)
+        assert (message.verb, message.entity) == (fields.verb, fields.entity)
+        check_reading(fields, data)
     else:
-        check_rows(message, generated)
+        check_reading(readers.read_positions(data)._replace(rows=message), data)
 
 
 def check_client(data: bytes) -> None:
@@ -105,9 +67,7 @@ def check_client(data: bytes) -> None:
     if message is None:
         assert data[4:8] == b"DVL1" or data[4:8] not in TABLES
     else:
-        # Text that is not UTF-8 has no one right reading.
-        with contextlib.suppress(UnicodeDecodeError):
-            check_fields(message, read_message(data))
+        check_reading(message, data)
 
 
 def check_frame(data: bytes) -> None:

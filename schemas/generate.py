@@ -8,10 +8,16 @@ import sys
 import tempfile
 from pathlib import Path
 
+from generator.accessors import accessors_module
+from generator.readers import readers_module
+from generator.reflection import read_schema
+from generator.writers import writers_module
+
 FLATC_VERSION = "25.12.19"
 SCHEMAS = Path(__file__).resolve().parent
 PYTHON_TARGET = SCHEMAS.parent / "descent_lease/wire/generated"
 TYPESCRIPT_TARGET = SCHEMAS.parent / "web/src/generated"
+NOTICE = "# Generated from schemas/ by `make generate`. Do not edit.\n"
 
 
 def run_flatc(flatc: str, options: list[str], package: str) -> dict[str, str]:
@@ -24,14 +30,21 @@ def run_flatc(flatc: str, options: list[str], package: str) -> dict[str, str]:
 
 
 def generate(flatc: str) -> dict[Path, dict[str, str]]:
-    python = run_flatc(flatc, ["--python", "--python-typing"], "Descent/Vtt/Protocol")
+    written = run_flatc(flatc, ["--python", "--python-typing"], "Descent/Vtt/Protocol")
+    python = {
+        name: text.replace("Descent.Vtt.Protocol", "descent_lease.wire.generated")
+        for name, text in written.items()
+        # The modules carry their own annotations, and the stubs disagree with them.
+        if name.endswith(".py")
+    }
+    schema = read_schema(flatc, SCHEMAS / "lease.fbs")
+    fast = {
+        "accessors.py": accessors_module(schema, python),
+        "readers.py": readers_module(schema),
+        "writers.py": writers_module(schema),
+    }
     return {
-        PYTHON_TARGET: {
-            name: text.replace("Descent.Vtt.Protocol", "descent_lease.wire.generated")
-            for name, text in python.items()
-            # The modules carry their own annotations, and the stubs disagree with them.
-            if name.endswith(".py")
-        },
+        PYTHON_TARGET: python | {name: NOTICE + text for name, text in fast.items()},
         TYPESCRIPT_TARGET: {
             name: text.replace("../../../descent/vtt/protocol/", "./")
             for name, text in run_flatc(flatc, ["--ts"], "descent/vtt/protocol").items()
@@ -48,7 +61,8 @@ def main() -> None:
         sys.exit(f"needs flatc {FLATC_VERSION} (conda-forge: flatbuffers) on PATH or in $FLATC")
     for target, files in generate(os.path.abspath(flatc)).items():
         if check:
-            if files != {path.name: path.read_text() for path in target.glob("*.*")}:
+            sources = [path for path in target.iterdir() if path.suffix in (".py", ".ts")]
+            if files != {path.name: path.read_text() for path in sources}:
                 sys.exit(f"{target} is out of date: run `make generate`")
             continue
         shutil.rmtree(target, ignore_errors=True)

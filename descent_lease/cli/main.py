@@ -24,7 +24,7 @@ COMMANDS = {
 
 
 def main() -> None:
-    # flatbuffers and shapely import numpy, which would start a spinning thread on each core.
+    # numpy, which some commands import, would start a spinning thread on each core.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Tracebacks with locals would print the secret.
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)

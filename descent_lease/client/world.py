@@ -7,6 +7,7 @@ from uuid import UUID
 from weakref import WeakSet
 
 from descent_lease.core.ids import uuid_of
+from descent_lease.core.model import UNLIMITED_SIGHT
 from descent_lease.wire.client_codec import Delta, EntityState, Positions, Snapshot
 
 Point = tuple[int, int]
@@ -164,13 +165,13 @@ def _entity(state: EntityState) -> Entity:
         x=state.x,
         y=state.y,
         size=state.size,
-        sight=state.sight,
+        sight=None if state.sight == UNLIMITED_SIGHT else state.sight,
         owners=tuple(map(uuid_of, state.owners)),
         shared=state.shared,
         hidden=state.hidden,
         locked=state.locked,
         holder=None if state.holder is None else uuid_of(state.holder),
-        holder_name=state.holder_name,
+        holder_name=state.holder_name or "",
         in_review=state.in_review,
         returned=state.returned,
         data=None if state.data is None else json.loads(state.data),

@@ -7,7 +7,8 @@ from descent_lease.core.ids import KEY_BYTES, key_of
 from descent_lease.core.messages import Position
 from descent_lease.load.link import Link
 from descent_lease.wire import client_codec as codec
-from descent_lease.wire.tables import RESPONSE, SUBPROTOCOL, identifier_of
+from descent_lease.wire.generated.readers import LEASE_RESPONSE
+from descent_lease.wire.tables import SUBPROTOCOL, identifier_of
 
 # An entity's key, and where it is shown.
 Place = tuple[bytes, int, int]
@@ -63,7 +64,7 @@ class LeaseDialect:
         return codec.encode_positions([Position(key, x, y)])
 
     def answer(self, message: bytes) -> Answer | None:
-        if identifier_of(message) != RESPONSE:
+        if identifier_of(message) != LEASE_RESPONSE:
             return None
         said = codec.decode_message(message)
         assert isinstance(said, codec.Response)

@@ -1,104 +1,118 @@
-"""Fixed FlatBuffers layouts, written front to back with no builder.
+"""What the generated writers need to write FlatBuffers from front to back, with no builder.
 
-A layout is a list of (slot, size) in the order that the fields are written, widest first so
-that each is aligned. Tests read every layout back with the generated code.
+A message is its root offset and identifier, a vtable, the root table, and then that table's strings
+and vectors. Every table starts on a multiple of 8, so a table inside a message can be encoded once
+and copied into any number of them.
+
+A table's shape has a bit for each optional field that is present. An absent field takes no space,
+so each shape has a vtable of its own.
 """
 
 import struct
-from typing import Final
+from typing import final
 
-from librt.strings import BytesWriter, write_i32_le, write_i64_le
-from mypy_extensions import i32, i64
+from librt.strings import BytesWriter
+from mypy_extensions import i64
 
-from descent_lease.core.ids import KEY_BYTES
-from descent_lease.core.messages import Position
-from descent_lease.wire.tables import POSITIONS, PROTOCOL_VERSION
+from descent_lease.wire.scalars import put_int32
 
-# Space in a table for a field that is absent.
-UNUSED: Final = -1
-
-
-def vtable(fields: list[tuple[int, int]]) -> bytes:
-    """Describe a table that starts on a multiple of 8. The result is padded to one too."""
-    offsets = [0] * (max([slot for slot, _ in fields]) + 1)
-    end = 4
-    for slot, size in fields:
-        if slot != UNUSED:
-            assert end % min(size, 8) == 0, "a field is not aligned"
-            offsets[slot] = end
-        end += size
-    packed = struct.pack(f"<{len(offsets) + 2}H", 4 + 2 * len(offsets), end, *offsets)
-    return packed + bytes(-len(packed) % 8)
+# A field's slot, its size, and its bit in the shape, which is 0 if it is always present.
+FieldLayout = tuple[int, int, int]
+# A table's shape, and all of it but the offset to its vtable, which differs in each message.
+EncodedTable = tuple[int, bytes]
 
 
-def message_head(identifier: int, fields: list[tuple[int, int]]) -> bytes:
-    """All that precedes the given fields: root offset, identifier, vtable and version."""
-    table = vtable([(0, 4), *fields])
-    root = struct.pack("<II", 8 + len(table), identifier)
-    return root + table + struct.pack("<iI", len(table), PROTOCOL_VERSION)
+@final
+class Layout:
+    """One shape of a table. `head` is its vtable, or for a message all that precedes its fields."""
+
+    def __init__(self, identifier: bytes, fields: list[FieldLayout], shape: int = 0) -> None:
+        offsets: dict[int, int] = {}
+        end = 4
+        for slot, size, bit in fields:
+            if shape & bit == bit:
+                offsets[slot] = end
+                end += size
+        entries = [offsets.get(slot, 0) for slot in range(max(offsets) + 1)]
+        head = struct.pack(f"<{len(entries) + 2}H", 4 + 2 * len(entries), end, *entries)
+        head += bytes(-len(head) % 8)
+        if identifier:
+            root = struct.pack("<I4s", 8 + len(head), identifier)
+            head = root + head + struct.pack("<i", len(head))
+        self.head = head
+        self.size: i64 = end
 
 
-def put_int32(out: BytesWriter, value: int) -> None:
-    narrow: i32 = value
-    write_i32_le(out, narrow)
+@final
+class Layouts:
+    """The layouts of a table with optional fields, each made when its shape is first written."""
+
+    def __init__(self, identifier: bytes, fields: list[FieldLayout]) -> None:
+        self._identifier = identifier
+        self._fields = fields
+        self._by_shape: dict[int, Layout] = {}
+
+    def of(self, shape: int) -> Layout:
+        layout = self._by_shape.get(shape)
+        if layout is None:
+            layout = self._by_shape[shape] = Layout(self._identifier, self._fields, shape)
+        return layout
 
 
-def pad(out: BytesWriter, remainder: i64 = 0) -> None:
-    """Write zeros until the length leaves that remainder by 8."""
-    while len(out) & 7 != remainder:
+def aligned(at: i64, alignment: i64) -> i64:
+    return (at + alignment - 1) & -alignment
+
+
+def vector_start(end: i64, alignment: i64) -> i64:
+    """The first place from `end` on for a vector's count, such that its items are aligned."""
+    return aligned(end + 4, alignment) - 4
+
+
+def pad_to(out: BytesWriter, at: i64) -> None:
+    while len(out) < at:
         out.append(0)
 
 
-def link(out: BytesWriter, field: i64) -> None:
-    """Point the offset reserved at `field` to what is written next."""
-    distance: int = len(out) - field
-    out[field] = distance & 0xFF
-    out[field + 1] = distance >> 8 & 0xFF
-    out[field + 2] = distance >> 16 & 0xFF
-    out[field + 3] = distance >> 24
+def put_link(out: BytesWriter, target: i64) -> None:
+    put_int32(out, target - len(out))
 
 
-def reserve_link(out: BytesWriter) -> i64:
-    write_i32_le(out, 0)
-    return len(out) - 4
-
-
-def begin_vector(out: BytesWriter, field: i64, count: int) -> None:
-    """The items, which the caller writes next, start on a multiple of 8."""
-    pad(out, 4)
-    link(out, field)
+def begin_vector(out: BytesWriter, at: i64, count: int) -> None:
+    pad_to(out, at)
     put_int32(out, count)
 
 
-def put_text(out: BytesWriter, field: i64, text: str) -> None:
-    encoded = text.encode()
-    begin_vector(out, field, len(encoded))
-    out.write(encoded)
-    out.append(0)
+def pack_tables(tables: list[EncodedTable], layouts: Layouts) -> bytes:
+    """A vector's offsets and then its tables, to be written at a multiple of 8.
+
+    The first table of each shape is preceded by its vtable, which the later ones share.
+    """
+    if not tables:
+        return b""
+    links_size = aligned(4 * len(tables), 8)
+    out = BytesWriter()
+    pad_to(out, links_size)
+    vtables: dict[int, int] = {}
+    last_shape = -1
+    vtable: i64 = 0
+    link: i64 = 0
+    for shape, body in tables:
+        if shape != last_shape:
+            last_shape = shape
+            vtable = vtables.setdefault(shape, len(out))
+            if vtable == len(out):
+                out.write(layouts.of(shape).head)
+        _set_link(out, link)
+        put_int32(out, len(out) - vtable)
+        out.write(body)
+        link += 4
+    return out.getvalue()
 
 
-# tick, entities, raw_x, raw_y
-_POSITIONS_HEAD: Final = message_head(POSITIONS, [(1, 8), (2, 4), (3, 4), (4, 4)])
-
-
-def positions_size(count: i64) -> i64:
-    return len(_POSITIONS_HEAD) + 8 + 3 * 4 + 3 * 4 + count * (KEY_BYTES + 8)
-
-
-def put_positions(out: BytesWriter, tick: int, rows: list[Position]) -> None:
-    """Write a LeasePositionsUpdate. The three vectors follow the table back to back."""
-    count = len(rows)
-    out.write(_POSITIONS_HEAD)
-    write_i64_le(out, tick)
-    put_int32(out, 12)
-    put_int32(out, 12 + count * KEY_BYTES)
-    put_int32(out, 12 + count * (KEY_BYTES + 4))
-    put_int32(out, count)
-    for row in rows:
-        out.write(row.key)
-    put_int32(out, count)
-    for row in rows:
-        put_int32(out, row.x)
-    put_int32(out, count)
-    for row in rows:
-        put_int32(out, row.y)
+def _set_link(out: BytesWriter, link: i64) -> None:
+    """Point the offset at `link` to what is written next."""
+    distance: int = len(out) - link
+    out[link] = distance & 0xFF
+    out[link + 1] = distance >> 8 & 0xFF
+    out[link + 2] = distance >> 16 & 0xFF
+    out[link + 3] = distance >> 24

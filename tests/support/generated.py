@@ -18,6 +18,8 @@ TABLES = {
     b"DVS1": "WorldSnapshot",
     b"DVD1": "WorldDelta",
 }
+# Where the fields of a newer client start: far past any that the schemas have.
+UNKNOWN_SLOT = 64
 
 
 def put_uuid(builder, value):
@@ -25,10 +27,10 @@ def put_uuid(builder, value):
 
 
 def _finish(builder, steps, order, identifier, extra_fields):
-    builder.StartObject(5 + extra_fields)
+    builder.StartObject(UNKNOWN_SLOT + extra_fields)
     for index in order or range(len(steps)):
         steps[index]()
-    for slot in range(5, 5 + extra_fields):
+    for slot in range(UNKNOWN_SLOT, UNKNOWN_SLOT + extra_fields):
         builder.PrependUint64Slot(slot, 2**63 + slot, 0)
     builder.Finish(builder.EndObject(), identifier)
     return bytes(builder.Output())

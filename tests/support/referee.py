@@ -1,6 +1,7 @@
 """Gives each input to the real core and to the rulebook, and compares all that comes out."""
 
 from descent_lease.core import codes
+from descent_lease.core.codes import DOOR_STATES
 from descent_lease.core.state.events import apply_event
 from descent_lease.wire.client_codec import (
     Delta,
@@ -21,9 +22,13 @@ def expected_state(spec, hold=None):
     x, y = hold.trail[-1] if hold else (spec.x, spec.y)
     return EntityState(
         *(key(spec.id), x, y, hold and key(hold.link.viewer), 0, spec.name, False),
-        *(spec.size, spec.sight, [key(owner) for owner in spec.owners]),
+        *(
+            spec.size,
+            -1 if spec.sight is None else spec.sight,
+            [key(owner) for owner in spec.owners],
+        ),
         *(spec.shared, spec.hidden, spec.locked, bool(hold and hold.state == "review")),
-        *(hold.link.connection.name if hold else "", spec.data),
+        *(hold.link.connection.name if hold else None, spec.data),
     )
 
 
@@ -214,7 +219,7 @@ class Referee:
                 assert until == state.expires_at_tick, state
         for index, door in delta.doors:
             if not delta.scene_changed:
-                self._doors[link][index] = door
+                self._doors[link][index] = DOOR_STATES[door]
         if delta.scene_changed:
             self._doors[link] = _doors(rules.scene.walls, link.gm)
         mirror.take(delta)

@@ -2,6 +2,8 @@
 
 import contextlib
 import struct
+import subprocess
+import sys
 from uuid import uuid4
 
 import pytest
@@ -12,12 +14,13 @@ from descent_lease.core import codes
 from descent_lease.core.ids import NO_KEY, key_of, uuid_of
 from descent_lease.core.messages import Command
 from descent_lease.wire.generated.DoorState import DoorState
-from descent_lease.wire.generated.LeaseEndReason import LeaseEndReason
 from descent_lease.wire.generated.LeaseRejection import LeaseRejection
 from descent_lease.wire.generated.LeaseVerb import LeaseVerb
+from descent_lease.wire.generated.Uuid import Uuid
 from descent_lease.wire.server_codec import decode
 from descent_lease.wire.tables import BadMessage
 from tests.support.generated import build_command, build_positions, read_message
+from tests.wire.schema import ENUMS, snake_case
 
 int32 = st.integers(-(2**31), 2**31 - 1)
 orders = st.permutations(range(5))
@@ -124,16 +127,32 @@ def test_damaged_messages_are_refused_or_read_as_the_generated_code_reads_them(d
         )
 
 
-def test_the_codes_match_the_schemas():
-    for enum in (LeaseVerb, LeaseRejection, LeaseEndReason):
-        ours = {name.replace("_", "").lower(): value for name, value in vars(codes).items()}
-        for name, value in vars(enum).items():
-            if not name.startswith("_") and name != "Unknown":
-                assert ours[name.lower()] == value
-    assert [getattr(codes, name.upper()) for name in codes.REJECTION_NAMES] == list(range(10))
-    assert [getattr(DoorState, (name or "wall").title()) for name in codes.DOOR_STATES] == [
-        0,
-        1,
-        2,
-        3,
-    ]
+def members(enum):
+    return {snake_case(name): value for name, value in vars(enum).items() if name[0] != "_"}
+
+
+@pytest.mark.parametrize("enum", ENUMS, ids=lambda enum: enum.__name__)
+def test_the_codes_match_the_schemas(enum):
+    theirs = members(enum)
+    if enum is DoorState:
+        assert {name or "wall": value for value, name in enumerate(codes.DOOR_STATES)} == theirs
+    else:
+        if enum is LeaseVerb:
+            del theirs["unknown"]
+        assert {name: getattr(codes, name.upper()) for name in theirs} == theirs
+
+
+def test_rejections_are_named_as_in_the_schema():
+    assert {name: n for n, name in enumerate(codes.REJECTION_NAMES)} == members(LeaseRejection)
+
+
+def test_a_key_is_as_long_as_a_uuid():
+    assert len(NO_KEY) == Uuid.SizeOf()
+
+
+def test_the_codec_imports_neither_flatbuffers_nor_numpy():
+    script = (
+        "import sys, descent_lease.wire.server_codec, descent_lease.wire.client_codec;"
+        "print({'flatbuffers', 'numpy'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"

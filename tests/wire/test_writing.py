@@ -1,4 +1,6 @@
-"""Each packed layout reads the same through the generated code as through our own reader."""
+"""FrameEncoder puts each value in its field, as flatc's code and our own reader both see it."""
+
+from uuid import uuid4
 
 import pytest
 from hypothesis import given
@@ -15,6 +17,7 @@ from descent_lease.core.state.entity import EntitySpec
 from descent_lease.core.state.scene import Scene
 from descent_lease.wire import client_codec
 from descent_lease.wire.frames import framed
+from descent_lease.wire.generated.WorldDelta import WorldDelta
 from descent_lease.wire.server_codec import FrameEncoder
 from tests.support.generated import read_message
 
@@ -83,7 +86,7 @@ def check_entity(entity, returned, tick, theirs, ours):
     assert (theirs.raw_x, theirs.raw_y) == (ours.x, ours.y) == (entity.x, entity.y)
     assert theirs.holder == text(ours.holder) == (lease.connection.viewer if lease else None)
     assert theirs.owners == [text(owner) for owner in ours.owners] == list(spec.owners)
-    assert (theirs.sight, ours.sight) == (-1 if spec.sight is None else spec.sight, spec.sight)
+    assert (theirs.sight, ours.sight) == (-1 if spec.sight is None else spec.sight,) * 2
 
 
 @pytest.mark.parametrize("size", [0, 125, 126, 65535, 65536])
@@ -126,15 +129,17 @@ def test_responses(command, entity, rejection, tick):
     ]:
         theirs, ours = read(data)
         expected = (text(command.correlation), text(command.entity), *expected)
-        assert tuple(vars(theirs).values())[1:-1] == expected
-        assert tuple(text(v) if isinstance(v, bytes) else v for v in ours) == expected
+        assert tuple(vars(theirs).values())[1 : 1 + len(expected)] == expected
+        assert (
+            tuple(text(v) if isinstance(v, bytes) else v for v in ours[: len(expected)]) == expected
+        )
 
 
 @given(entities(held=st.just(True)), st.integers(0, 2))
 def test_revocations(entity, reason):
     theirs, ours = read(encoder.revoked(entity.lease, reason))
     expected = (entity.spec.id, reason, entity.spec.x, entity.spec.y)
-    assert tuple(vars(theirs).values())[1:-1] == (text(ours.entity), *ours[1:]) == expected
+    assert tuple(vars(theirs).values())[1:5] == (text(ours.entity), *ours[1:4]) == expected
 
 
 @given(ticks, connections, flags, st.lists(entities(), max_size=4))
@@ -171,7 +176,7 @@ def test_deltas(tick, paused, entities, returned, removed, scene_changed, doors)
     )
     assert (theirs.removed, ours.removed) == (removed, keys)
     assert [(door.wall, door.state) for door in theirs.doors] == doors
-    assert ours.doors == [(index, codes.DOOR_STATES[state]) for index, state in doors]
+    assert ours.doors == doors
     for entity, *readings in zip(entities, theirs.upserts, ours.upserts, strict=True):
         check_entity(entity, returned, tick, *readings)
 
@@ -181,3 +186,17 @@ def test_the_empty_delta(tick, paused):
     assert read(encoder.empty_delta(tick, paused)) == read(
         encoder.delta(tick, paused, [], [], False, [])
     )
+
+
+def test_which_empty_vectors_are_left_out():
+    entity = encoder.entity(1, Entity(EntitySpec(str(uuid4()), 0, 0)), False)
+    full = WorldDelta.GetRootAs(unframed(encoder.delta(1, False, [entity], [], False, [])))
+    assert not full.RemovedIsNone() and not full.DoorsIsNone()
+    assert full.Upserts(0).OwnersIsNone()
+    empty = WorldDelta.GetRootAs(unframed(encoder.empty_delta(1, False)))
+    assert empty.UpsertsIsNone() and empty.RemovedIsNone() and empty.DoorsIsNone()
+
+
+def test_the_messages_of_every_tick_stay_small():
+    assert len(encoder.empty_delta(1, False)) <= 50
+    assert len(encoder.positions(1, [Position(bytes(16), 0, 0)])) <= 90

@@ -9,7 +9,7 @@ from descent_lease.wire.generated.Uuid import Uuid
 from typing import Optional
 np = import_numpy()
 
-# DVL1, client to server.
+# Client to server.
 class LeaseCommand(object):
     __slots__ = ['_tab']
 

@@ -9,7 +9,7 @@ from descent_lease.wire.generated.Uuid import Uuid
 from typing import Optional
 np = import_numpy()
 
-# DVLP, both ways. Row i is entities[i] at (raw_x[i], raw_y[i]).
+# Both ways. Row i is entities[i] at (raw_x[i], raw_y[i]).
 class LeasePositionsUpdate(object):
     __slots__ = ['_tab']
 

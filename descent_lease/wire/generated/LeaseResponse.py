@@ -9,7 +9,7 @@ from descent_lease.wire.generated.Uuid import Uuid
 from typing import Optional
 np = import_numpy()
 
-# DVLR, server to client. Exactly one for each command.
+# Server to client. Exactly one for each command.
 class LeaseResponse(object):
     __slots__ = ['_tab']
 

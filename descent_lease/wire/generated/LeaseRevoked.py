@@ -9,7 +9,7 @@ from descent_lease.wire.generated.Uuid import Uuid
 from typing import Optional
 np = import_numpy()
 
-# DVLX, server to the connection that held the lease.
+# Server to the connection that held the lease.
 class LeaseRevoked(object):
     __slots__ = ['_tab']
 

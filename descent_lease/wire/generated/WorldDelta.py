@@ -11,7 +11,7 @@ from descent_lease.wire.generated.Uuid import Uuid
 from typing import Optional
 np = import_numpy()
 
-# DVD1. The difference from what this connection was last sent. It may be empty.
+# The difference from what this connection was last sent. It may be empty.
 class WorldDelta(object):
     __slots__ = ['_tab']
 

@@ -10,7 +10,7 @@ from descent_lease.wire.generated.Uuid import Uuid
 from typing import Optional
 np = import_numpy()
 
-# DVS1. Replaces all that a client knew, its leases included.
+# Replaces all that a client knew, its leases included.
 class WorldSnapshot(object):
     __slots__ = ['_tab']
 

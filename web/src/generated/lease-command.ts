@@ -9,7 +9,7 @@ import { Uuid } from './uuid.js';
 
 
 /**
- * DVL1, client to server.
+ * Client to server.
  */
 export class LeaseCommand {
   bb: flatbuffers.ByteBuffer|null = null;

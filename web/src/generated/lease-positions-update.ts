@@ -8,7 +8,7 @@ import { Uuid } from './uuid.js';
 
 
 /**
- * DVLP, both ways. Row i is entities[i] at (raw_x[i], raw_y[i]).
+ * Both ways. Row i is entities[i] at (raw_x[i], raw_y[i]).
  */
 export class LeasePositionsUpdate {
   bb: flatbuffers.ByteBuffer|null = null;

@@ -9,7 +9,7 @@ import { Uuid } from './uuid.js';
 
 
 /**
- * DVLR, server to client. Exactly one for each command.
+ * Server to client. Exactly one for each command.
  */
 export class LeaseResponse {
   bb: flatbuffers.ByteBuffer|null = null;

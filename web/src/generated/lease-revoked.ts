@@ -9,7 +9,7 @@ import { Uuid } from './uuid.js';
 
 
 /**
- * DVLX, server to the connection that held the lease.
+ * Server to the connection that held the lease.
  */
 export class LeaseRevoked {
   bb: flatbuffers.ByteBuffer|null = null;

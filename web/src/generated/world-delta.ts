@@ -10,7 +10,7 @@ import { Uuid } from './uuid.js';
 
 
 /**
- * DVD1. The difference from what this connection was last sent. It may be empty.
+ * The difference from what this connection was last sent. It may be empty.
  */
 export class WorldDelta {
   bb: flatbuffers.ByteBuffer|null = null;

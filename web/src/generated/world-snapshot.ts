@@ -9,7 +9,7 @@ import { Uuid } from './uuid.js';
 
 
 /**
- * DVS1. Replaces all that a client knew, its leases included.
+ * Replaces all that a client knew, its leases included.
  */
 export class WorldSnapshot {
   bb: flatbuffers.ByteBuffer|null = null;
