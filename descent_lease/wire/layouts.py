@@ -14,7 +14,7 @@ from typing import final
 from librt.strings import BytesWriter
 from mypy_extensions import i64
 
-from descent_lease.wire.scalars import put_int32
+from descent_lease.wire.scalars import put_int32, put_int64
 
 # A field's slot, its size, and its bit in the shape, which is 0 if it is always present.
 FieldLayout = tuple[int, int, int]
@@ -40,6 +40,7 @@ class Layout:
             root = struct.pack("<I4s", 8 + len(head), identifier)
             head = root + head + struct.pack("<i", len(head))
         self.head = head
+        self.start: i64 = len(head) - 4  # where a message's root table starts
         self.size: i64 = end
 
 
@@ -50,10 +51,11 @@ class Layouts:
     def __init__(self, identifier: bytes, fields: list[FieldLayout]) -> None:
         self._identifier = identifier
         self._fields = fields
-        self._by_shape: dict[int, Layout] = {}
+        shape_count = sum([bit for _, _, bit in fields]) + 1
+        self._by_shape: list[Layout | None] = [None] * shape_count
 
     def of(self, shape: int) -> Layout:
-        layout = self._by_shape.get(shape)
+        layout = self._by_shape[shape]
         if layout is None:
             layout = self._by_shape[shape] = Layout(self._identifier, self._fields, shape)
         return layout
@@ -89,21 +91,23 @@ def pack_tables(tables: list[EncodedTable], layouts: Layouts) -> bytes:
     """
     if not tables:
         return b""
-    links_size = aligned(4 * len(tables), 8)
     out = BytesWriter()
-    pad_to(out, links_size)
-    vtables: dict[int, int] = {}
-    last_shape = -1
-    vtable: i64 = 0
+    for _ in range((len(tables) + 1) // 2):
+        put_int64(out, 0)  # room for two offsets
+    shapes: list[int] = []
+    vtables: list[int] = []
     link: i64 = 0
     for shape, body in tables:
-        if shape != last_shape:
-            last_shape = shape
-            vtable = vtables.setdefault(shape, len(out))
-            if vtable == len(out):
-                out.write(layouts.of(shape).head)
+        # A message has few shapes, so a search is quicker than a dict.
+        index = 0
+        while index < len(shapes) and shapes[index] != shape:
+            index += 1
+        if index == len(shapes):
+            shapes.append(shape)
+            vtables.append(len(out))
+            out.write(layouts.of(shape).head)
         _set_link(out, link)
-        put_int32(out, len(out) - vtable)
+        put_int32(out, len(out) - vtables[index])
         out.write(body)
         link += 4
     return out.getvalue()

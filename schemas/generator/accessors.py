@@ -30,7 +30,9 @@ def _class_of(flatc_module: str) -> list[str]:
         if isinstance(method, ast.FunctionDef) and not method.returns:
             scalar = "bool" if "BoolFlags" in ast.unparse(method) else "int"
             method.returns = ast.Name("None" if method.name == "Init" else scalar)
-    return ["@final", re.sub(r"flatbuffers\.(table|number_types)\.", "", ast.unparse(node))]
+    # flatc annotates a string's accessor with str, but it returns bytes, and mypyc would check.
+    source = ast.unparse(node).replace("Optional[str]", "Optional[bytes]")
+    return ["@final", re.sub(r"flatbuffers\.(table|number_types)\.", "", source)]
 
 
 def accessors_module(schema: list[Table], flatc_modules: dict[str, str]) -> str:

@@ -103,8 +103,7 @@ def _rows_reader(table: Table) -> list[str]:
     cause = f"{listed} and {others[-1].schema_name} differ in length"
     unequal = " or ".join(f"{field.name}_count != {first.name}_count" for field in others)
     body = [
-        _open(table),
-        *map(_check, table.values),
+        "message = table.message",
         *map(_find_vector, table.columns),
         *block(f"if {unequal}:", [f'raise malformed("{cause}")']),
         "rows: list[Position] = []",
@@ -116,11 +115,14 @@ def _rows_reader(table: Table) -> list[str]:
         ),
         "return rows",
     ]
-    return block(f"def {_rows_reader_name(table)}(message: bytes) -> list[Position]:", body)
+    return block(f"def _rows_of_{snake_case(table.name)}(table: Table) -> list[Position]:", body)
 
 
-def _rows_reader_name(table: Table) -> str:
-    return f"read_{snake_case(table.name)}_rows"
+def _rows_only_reader(table: Table) -> list[str]:
+    """For the server, which is spared the cost of a named tuple."""
+    name = snake_case(table.name)
+    body = [_open(table), *map(_check, table.values), f"return _rows_of_{name}(table)"]
+    return block(f"def read_{name}_rows(message: bytes) -> list[Position]:", body)
 
 
 def _reader(table: Table) -> list[str]:
@@ -136,7 +138,7 @@ def _reader(table: Table) -> list[str]:
         body += [_find_vector(field) for field in table.values if field.type.kind == "vector"]
         values = [_read(field) for field in table.values]
     if table.columns:
-        values.append(f"{_rows_reader_name(table)}(message)")
+        values.append(f"_rows_of_{snake_case(table.name)}(table)")
     body += bracketed(f"return {table.name}(", values, ")")
     return block(f"def read_{snake_case(table.name)}({parameter}) -> {table.name}:", body)
 
@@ -169,7 +171,9 @@ def _parts(schema: list[Table]) -> Iterator[list[str]]:
     yield from map(_named_tuple, schema)
     yield ["Message = " + " | ".join(table.name for table in from_server)]
     yield [_FROM_ACCESSORS]
-    yield from (_rows_reader(table) for table in schema if table.columns)
+    for table in schema:
+        if table.columns:
+            yield from (_rows_reader(table), _rows_only_reader(table))
     yield from map(_reader, schema)
     yield _any_reader(from_server)
 

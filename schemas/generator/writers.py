@@ -100,7 +100,8 @@ def _place_contents(field: Field) -> list[str]:
         alignment, size = 8, f"len({name}_bytes)"
     else:
         alignment = max(field.item.alignment, OFFSET_SIZE)
-        size = f"{field.item.size} * len({'rows' if field.column else name})"
+        lines = [f"{name}_count: i64 = len({'rows' if field.column else name})"]
+        size = f"{field.item.size} * {name}_count"
     place = f"{name}_at = vector_start(_end, {alignment})"
     return [*lines, place, f"_end = {name}_at + {OFFSET_SIZE} + {size}"]
 
@@ -151,7 +152,7 @@ def _body(table: Table) -> Iterator[str]:
         yield from _if_present(table, field, _place_contents(field))
     yield "_out = BytesWriter()"
     if table.identifier:
-        size = f"len(_layout.head) - {OFFSET_SIZE} + _end"
+        size = "_layout.start + _end"
         yield from block("if framed:", [f"put_frame_header(_out, {size})"])
         yield "_out.write(_layout.head)"
     if linked or not table.identifier:

@@ -107,9 +107,8 @@ def _text(encoded: bytes | None) -> str | None:
     return None if encoded is None else encoded.decode(errors="replace")
 
 
-def read_positions_rows(message: bytes) -> list[Position]:
-    table = root_table(message, 0)
-    table.locate(1, 8)
+def _rows_of_positions(table: Table) -> list[Position]:
+    message = table.message
     entities_at, entities_count = table.vector(2, 16)
     x_at, x_count = table.vector(3, 4)
     y_at, y_count = table.vector(4, 4)
@@ -123,6 +122,12 @@ def read_positions_rows(message: bytes) -> list[Position]:
             y=get_int32(message, y_at + 4 * n),
         ))
     return rows
+
+
+def read_positions_rows(message: bytes) -> list[Position]:
+    table = root_table(message, 0)
+    table.locate(1, 8)
+    return _rows_of_positions(table)
 
 
 def read_entity_state(table: Table) -> EntityState:
@@ -168,7 +173,7 @@ def read_positions(message: bytes) -> Positions:
     table = root_table(message, 0)
     return Positions(
         get_int64(message, table.locate(1, 8)),
-        read_positions_rows(message),
+        _rows_of_positions(table),
     )
 
 

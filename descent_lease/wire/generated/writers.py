@@ -49,8 +49,9 @@ def write_entity_state(
     name_at = vector_start(_end, 4)
     _end = name_at + 4 + len(name_bytes) + 1
     if len(owners) > 0:
+        owners_count: i64 = len(owners)
         owners_at = vector_start(_end, 8)
-        _end = owners_at + 4 + 16 * len(owners)
+        _end = owners_at + 4 + 16 * owners_count
     if holder_name is not None:
         holder_name_bytes = holder_name.encode()
         holder_name_at = vector_start(_end, 4)
@@ -120,7 +121,7 @@ def write_command_fields(
     _end = _layout.size
     _out = BytesWriter()
     if framed:
-        put_frame_header(_out, len(_layout.head) - 4 + _end)
+        put_frame_header(_out, _layout.start + _end)
     _out.write(_layout.head)
     put_uint32(_out, PROTOCOL_VERSION)
     if entity is not None:
@@ -143,15 +144,18 @@ def write_positions(
 ) -> bytes:
     _layout = _POSITIONS
     _end = _layout.size
+    entities_count: i64 = len(rows)
     entities_at = vector_start(_end, 8)
-    _end = entities_at + 4 + 16 * len(rows)
+    _end = entities_at + 4 + 16 * entities_count
+    x_count: i64 = len(rows)
     x_at = vector_start(_end, 4)
-    _end = x_at + 4 + 4 * len(rows)
+    _end = x_at + 4 + 4 * x_count
+    y_count: i64 = len(rows)
     y_at = vector_start(_end, 4)
-    _end = y_at + 4 + 4 * len(rows)
+    _end = y_at + 4 + 4 * y_count
     _out = BytesWriter()
     if framed:
-        put_frame_header(_out, len(_layout.head) - 4 + _end)
+        put_frame_header(_out, _layout.start + _end)
     _out.write(_layout.head)
     _start = len(_out) - 4
     put_uint32(_out, PROTOCOL_VERSION)
@@ -195,7 +199,7 @@ def write_response(
     _end = _layout.size
     _out = BytesWriter()
     if framed:
-        put_frame_header(_out, len(_layout.head) - 4 + _end)
+        put_frame_header(_out, _layout.start + _end)
     _out.write(_layout.head)
     put_uint32(_out, PROTOCOL_VERSION)
     _out.write(correlation)
@@ -227,7 +231,7 @@ def write_revoked(
     _end = _layout.size
     _out = BytesWriter()
     if framed:
-        put_frame_header(_out, len(_layout.head) - 4 + _end)
+        put_frame_header(_out, _layout.start + _end)
     _out.write(_layout.head)
     put_uint32(_out, PROTOCOL_VERSION)
     _out.write(entity)
@@ -255,13 +259,15 @@ def write_delta(
     upserts_bytes = pack_tables(upserts, _ENTITY_STATE)
     upserts_at = vector_start(_end, 8)
     _end = upserts_at + 4 + len(upserts_bytes)
+    removed_count: i64 = len(removed)
     removed_at = vector_start(_end, 8)
-    _end = removed_at + 4 + 16 * len(removed)
+    _end = removed_at + 4 + 16 * removed_count
+    doors_count: i64 = len(doors)
     doors_at = vector_start(_end, 4)
-    _end = doors_at + 4 + 8 * len(doors)
+    _end = doors_at + 4 + 8 * doors_count
     _out = BytesWriter()
     if framed:
-        put_frame_header(_out, len(_layout.head) - 4 + _end)
+        put_frame_header(_out, _layout.start + _end)
     _out.write(_layout.head)
     _start = len(_out) - 4
     put_uint32(_out, PROTOCOL_VERSION)
@@ -299,7 +305,7 @@ def write_empty_delta(
     _end = _layout.size
     _out = BytesWriter()
     if framed:
-        put_frame_header(_out, len(_layout.head) - 4 + _end)
+        put_frame_header(_out, _layout.start + _end)
     _out.write(_layout.head)
     put_uint32(_out, PROTOCOL_VERSION)
     put_int64(_out, tick)
@@ -330,7 +336,7 @@ def write_snapshot(
     _end = entities_at + 4 + len(entities_bytes)
     _out = BytesWriter()
     if framed:
-        put_frame_header(_out, len(_layout.head) - 4 + _end)
+        put_frame_header(_out, _layout.start + _end)
     _out.write(_layout.head)
     _start = len(_out) - 4
     put_uint32(_out, PROTOCOL_VERSION)
