@@ -100,7 +100,7 @@ async def not_reading(table):
                 await asyncio.sleep(0.05)
 
 
-async def stranger(table):
+async def unauthenticated(table):
     """With no token, it asks as fast as it is answered, on 32 sockets."""
 
     async def ask():
@@ -116,7 +116,9 @@ async def stranger(table):
     await asyncio.gather(*(call() for call in (ask, knock) * 16))
 
 
-NEIGHBOURS = {each.__name__: each for each in (flooding, costly, crowding, not_reading, stranger)}
+NEIGHBOURS = {
+    each.__name__: each for each in (flooding, costly, crowding, not_reading, unauthenticated)
+}
 
 
 def misbehave(name, port, secret, seconds):

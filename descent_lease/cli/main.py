@@ -26,6 +26,8 @@ COMMANDS = {
 def main() -> None:
     # numpy, which some commands import, would start a spinning thread on each core.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Importing httpx would load its own command line, with click, rich and pygments.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     # Tracebacks with locals would print the secret.
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
     app.callback(help="An authoritative lease server for virtual-tabletop rooms.")(lambda: None)

@@ -24,12 +24,21 @@ _UPLOAD_SECONDS = 300
 
 
 class Api:
-    """A server. `timeout` is how many seconds of silence a call puts up with."""
+    """A server. `timeout` is how many seconds of silence a call puts up with.
+
+    A change that fails on the way is repeated for up to `retry_seconds`; 0 turns that off.
+    """
 
     def __init__(
-        self, url: str, token: Token, *, timeout: float = 30, ssl: SSLContext | None = None
+        self,
+        url: str,
+        token: Token,
+        *,
+        timeout: float = 30,
+        ssl: SSLContext | None = None,
+        retry_seconds: float = 10,
     ) -> None:
-        self._http = Transport(url, token, timeout, ssl)
+        self._http = Transport(url, token, timeout, ssl, retry_seconds)
 
     def __enter__(self) -> Self:
         return self
@@ -54,7 +63,7 @@ class Api:
             after = page["rooms"][-1]["id"]
 
     def metrics(self) -> str:
-        return self._http.request("GET", "/metrics").data.decode()
+        return self._http.request("GET", "/metrics").text
 
     def healthy(self) -> bool:
         return self._answers("/healthz")
@@ -115,7 +124,7 @@ class RoomApi:
         return cast(Json, self._get("/scene"))
 
     def picture(self) -> bytes:
-        return self._http.request("GET", self._path + "/picture").data
+        return self._http.request("GET", self._path + "/picture").content
 
     def put_picture(self, file: Upload) -> int:
         return int(self._upload("PUT", "/picture", file)["seq"])

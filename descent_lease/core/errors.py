@@ -37,6 +37,10 @@ class Conflict(Refused):
     """The room is not in the state that the change needs."""
 
 
+class PreconditionFailed(Conflict):
+    """The thing has changed since the version that the request names."""
+
+
 class Overloaded(Refused):
     """Past a limit of rate or count; trying later may work."""
 

@@ -93,10 +93,11 @@ MAX_HEADER_BYTES: Final = 64 * 1024
 # Header lines in a request. A browser behind two proxies sends about thirty.
 MAX_HEADERS: Final = 128
 # Sockets that have shown no good token: a full node's clients, all reconnecting at once.
-MAX_STRANGERS: Final = 8192
-# Those of them that hold more than STRANGER_BYTES of headers, or an answer that they have not read.
-MAX_COSTLY_STRANGERS: Final = 1024
-STRANGER_BYTES: Final = 8 * 1024
+MAX_UNAUTHENTICATED_SOCKETS: Final = 8192
+# Those of them that hold more than LONG_HEADER_BYTES of headers, or an answer that they have not
+# read.
+MAX_COSTLY_SOCKETS: Final = 1024
+LONG_HEADER_BYTES: Final = 8 * 1024
 # API calls under way in one room for one player, and for its GMs together, or admins together.
 MAX_PLAYER_CALLS: Final = 512
 MAX_GM_CALLS: Final = 2048

@@ -9,8 +9,10 @@ from time import perf_counter
 
 import httpx
 
+from descent_lease.client import Api
+from descent_lease.core.data import Json
 from descent_lease.core.errors import Invalid, Unavailable
-from descent_lease.load.admin import Admin, administer
+from descent_lease.core.state.scene import scene_to_json
 from descent_lease.load.judge import Record, judge
 from descent_lease.load.link import Link
 from descent_lease.load.plan import Plan
@@ -37,8 +39,8 @@ def measure(plan: Plan, target: Target, progress: Progress = lambda *_: None) ->
         from asyncio import run
     else:
         from uvloop import run
-    with _collector_off():
-        record = run(_Run(plan, target, progress).record())
+    with _collector_off(), target.api() as api:
+        record = run(_Run(plan, target, api, progress).record())
         return judge(record, lambda done: progress("checking", done))
 
 
@@ -67,8 +69,9 @@ def _collector_off() -> Iterator[None]:
 
 
 class _Run:
-    def __init__(self, plan: Plan, target: Target, progress: Progress) -> None:
-        self.plan, self.target, self.progress = plan, target, progress
+    def __init__(self, plan: Plan, target: Target, api: Api, progress: Progress) -> None:
+        self.plan, self.target, self.api, self.progress = plan, target, api, progress
+        self.created: list[str] = []
         self.address = httpx.URL(target.url)
         self.tls = httpx.create_ssl_context() if self.address.scheme == "https" else None
         self.links: list[Link] = []
@@ -81,18 +84,21 @@ class _Run:
         self.processes = [process, *process.children(recursive=True)] if process else []
 
     async def record(self) -> Record:
-        async with administer(self.target) as admin:
-            try:
-                return await self._record(admin)
-            finally:
-                self._drop_everyone()
+        try:
+            return await self._record()
+        finally:
+            self._drop_everyone()
+            # A server that the harness did not start outlives the run, so leave it as it was.
+            for room in self.created if self.target.process is None else []:
+                await asyncio.to_thread(self.api.room(room).delete)
 
-    async def _record(self, admin: Admin) -> Record:
+    async def _record(self) -> Record:
         rooms, dialect = self.plan.rooms, self.target.dialect
-        empty = await self._usage_then_metrics(admin)
+        empty = await self._usage_then_metrics()
         for done, room in enumerate(rooms if dialect.has_rules else []):
             self.progress("making rooms", done / len(rooms))
-            await admin.create(room)
+            await asyncio.to_thread(self.api.room(room.id).put, scene_to_json(room.scene))
+            self.created.append(room.id)
         sittings = await self._seat_everyone(JOINING_AT_ONCE)
         script = write_script(sittings, dialect)
 
@@ -100,7 +106,7 @@ class _Run:
         player = asyncio.create_task(play(script, origin))
         try:
             await self._wait("warming up", self.plan.warmup - SCRAPE_LEAD_SECONDS)
-            metrics = await self._metrics(admin)
+            metrics = await self._metrics()
             await asyncio.sleep(SCRAPE_LEAD_SECONDS)
             if self.plan.load.storm:
                 self.progress("reconnecting", 0)
@@ -112,7 +118,7 @@ class _Run:
             else:
                 end = origin + self.plan.duration
                 await self._wait("measuring", max(end - before.at, SCRAPE_LEAD_SECONDS))
-            after = await self._usage_then_metrics(admin)
+            after = await self._usage_then_metrics()
             self.progress("finishing the last drags", 0)
             await player
         finally:
@@ -123,19 +129,20 @@ class _Run:
         while perf_counter() < deadline and any(s.awaiting and not s.link.lost for s in seats):  # noqa: ASYNC110
             await asyncio.sleep(0.05)
         dropped = [seat.link.lost for seat in seats if seat.link.lost]
-        timelines = {}
+        timelines: dict[str, list[Json]] = {}
         for sitting in sittings:
             if sitting.attempts and dialect.has_rules:
-                timelines[sitting.plan.id] = await admin.timeline(sitting.plan.id)
+                events = self.api.room(sitting.plan.id).timeline()
+                timelines[sitting.plan.id] = await asyncio.to_thread(list, events)
         usage = empty, before, after
         return Record(self.plan, dialect, sittings, script, origin, *usage, timelines, dropped)
 
-    async def _metrics(self, admin: Admin) -> str:
-        return await admin.metrics() if self.target.dialect.has_metrics else ""
+    async def _metrics(self) -> str:
+        return await asyncio.to_thread(self.api.metrics) if self.target.dialect.has_metrics else ""
 
-    async def _usage_then_metrics(self, admin: Admin) -> Usage:
+    async def _usage_then_metrics(self) -> Usage:
         usage = Usage.now(self.processes)
-        usage.metrics = await self._metrics(admin)
+        usage.metrics = await self._metrics()
         return usage
 
     async def _wait(self, stage: str, seconds: float) -> None:

@@ -12,16 +12,17 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-import httpx
 import psutil
 
 import descent_lease
+from descent_lease.client import Api
 from descent_lease.core.errors import Unavailable
 from descent_lease.load.dialect import Dialect, LeaseDialect
-from descent_lease.tokens import SECRET_VARIABLE
+from descent_lease.tokens import SECRET_VARIABLE, mint_token
 
 START_SECONDS = 60
 STOP_SECONDS = 10
+CALL_SECONDS = 60
 
 # Given a port and an empty folder, the command that starts a server there.
 Command = Callable[[int, Path], list[str]]
@@ -32,6 +33,11 @@ class Target(NamedTuple):
     secret: str
     dialect: Dialect = LeaseDialect()
     process: psutil.Process | None = None  # when the harness started it
+
+    def api(self) -> Api:
+        """As an admin, and with no retries, which would hide the server's failures."""
+        token = mint_token(self.secret, role="admin")
+        return Api(self.url, token, timeout=CALL_SECONDS, retry_seconds=0)
 
 
 def serve_command(port: int, data: Path) -> list[str]:
@@ -62,7 +68,7 @@ def launch(command: Command, dialect: Dialect, *, pin: bool = True) -> Iterator[
             )
         stack.callback(_stop, process)
         stack.enter_context(_pinned(cores[:-1]))
-        if not _becomes_ready(url, process):
+        if not _becomes_ready(Target(url, secret), process):
             log.seek(0)
             raise Unavailable(f"the server did not start:\n{log.read()[-2000:]}")
         yield Target(url, secret, dialect, psutil.Process(process.pid))
@@ -85,13 +91,12 @@ def _pinned(cores: list[int]) -> Iterator[None]:
             os.sched_setaffinity(0, before)
 
 
-def _becomes_ready(url: str, process: subprocess.Popen[bytes]) -> bool:
+def _becomes_ready(target: Target, process: subprocess.Popen[bytes]) -> bool:
     deadline = time.monotonic() + START_SECONDS
-    with httpx.Client(trust_env=False) as client:
+    with target.api() as api:
         while process.poll() is None and time.monotonic() < deadline:
-            with contextlib.suppress(httpx.TransportError):
-                if client.get(f"{url}/readyz").is_success:
-                    return True
+            if api.ready():
+                return True
             time.sleep(0.05)
     return False
 

@@ -1,6 +1,5 @@
 """Running a node as a process: the port, the data folder, signals and shutdown."""
 
-import asyncio
 import contextlib
 import gc
 import importlib.machinery
@@ -15,12 +14,12 @@ import filelock
 import jwt.warnings
 import structlog
 import uvicorn
-from uvicorn.loops.auto import auto_loop_factory
 
+from descent_lease.core import limits
 from descent_lease.core.errors import Conflict
 from descent_lease.core.geometry import wall_grid
 from descent_lease.server.http.app import create_app
-from descent_lease.server.http.guard import GuardedHttp
+from descent_lease.server.http.guard import Guard, GuardMiddleware
 from descent_lease.server.listen import BACKLOG, listen
 from descent_lease.server.node import Node
 from descent_lease.server.settings import URL_FILE, Settings, address_of, own_url
@@ -28,6 +27,11 @@ from descent_lease.server.sockets.handshake import Handshake
 from descent_lease.store.sqlite import SERVE_LOCK
 from descent_lease.store.store import Store
 from descent_lease.tokens import load_secret
+
+if sys.platform == "win32":
+    from asyncio import run as run_loop
+else:
+    from uvloop import run as run_loop
 
 log = structlog.get_logger()
 
@@ -38,15 +42,21 @@ OnReady = Callable[[Node], Awaitable[None]]
 
 class _Server(uvicorn.Server):
     def __init__(self, node: Node, on_ready: OnReady | None) -> None:
+        app = create_app(node)
+        app.add_middleware(GuardMiddleware)
         config = uvicorn.Config(
-            create_app(node),
-            http=GuardedHttp,
+            app,
+            http=Guard,
             ws=Handshake,
             lifespan="off",
             log_config=None,
+            # Its warnings are about bad requests, with which anyone could fill the log.
+            log_level="error",
             access_log=False,
             server_header=False,
             backlog=BACKLOG,
+            # The guard closes an idle socket first, as only it can see that a head has begun.
+            timeout_keep_alive=2 * limits.HEADER_SECONDS,
             timeout_graceful_shutdown=2,
         )
         super().__init__(config)
@@ -111,8 +121,7 @@ def serve_on(
             await store.close()
 
     _tune_process()
-    with asyncio.Runner(loop_factory=auto_loop_factory()) as runner:
-        runner.run(run())
+    run_loop(run())
     log.info("stopped")
 
 

@@ -24,7 +24,7 @@ from descent_lease.store.batch import Pending
 from descent_lease.store.connect import open_database
 from descent_lease.store.database import P, Work
 from descent_lease.store.rooms import RoomInfo, StoredRoom
-from descent_lease.store.writer import GroupCommit, WriterThread
+from descent_lease.store.writer import GroupCommit
 
 __all__ = ["RoomInfo", "Store", "StoredRoom"]
 
@@ -43,7 +43,7 @@ class Store:
         self.on_commit: Callable[[float], None] | None = None
         self.database = database = open_database(url, data)
         self._finish_erasing()
-        self._writer = WriterThread()
+        self._writer = ThreadPoolExecutor(1, "store-writer")
         self._readers = ThreadPoolExecutor(THREADS, "store-reader")
         # On PostgreSQL, a change that waits for a row lock must not hold up the moves.
         self._changers: Executor = (

@@ -1,63 +1,23 @@
 """Group commit: gathers writes on the event loop and hands them, in batches, to one thread."""
 
 import asyncio
-import queue
-import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Executor, Future
-from functools import partial
-from typing import ParamSpec, TypeVar
 
 from descent_lease.core.state.events import Outcome
 from descent_lease.store.batch import BatchWriter, Pending
 from descent_lease.store.database import Database
 
-P = ParamSpec("P")
-T = TypeVar("T")
-
 # A commit costs far more than a row, so a busy node makes no more than one in this time.
 COMMIT_SECONDS = 0.025
-
-
-class WriterThread(Executor):
-    """One thread, which can also run a call without the cost of a future."""
-
-    def __init__(self) -> None:
-        self._calls: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
-        self.post = self._calls.put
-        self._thread = threading.Thread(target=self._work, name="store-writer", daemon=True)
-        self._thread.start()
-
-    def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
-        future: Future[T] = Future()
-
-        def call() -> None:
-            if future.set_running_or_notify_cancel():
-                try:
-                    future.set_result(fn(*args, **kwargs))
-                except Exception as error:
-                    future.set_exception(error)
-
-        self.post(call)
-        return future
-
-    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
-        self.post(None)
-        if wait:
-            self._thread.join()
-
-    def _work(self) -> None:
-        while call := self._calls.get():
-            call()
-            del call  # it may hold a large scene or chunk
 
 
 class GroupCommit:
     """Lives on the event loop. One batch is with the thread while the next one gathers."""
 
     def __init__(
-        self, database: Database, thread: WriterThread, on_commit: Callable[[float], None]
+        self, database: Database, thread: Executor, on_commit: Callable[[float], None]
     ) -> None:
         self._batches = BatchWriter(database)
         self._thread = thread
@@ -93,7 +53,9 @@ class GroupCommit:
         self._busy = True
         self._due = time.monotonic() + COMMIT_SECONDS
         self._last_rooms = {pending.room for pending in batch}
-        self._thread.post(partial(self._store, asyncio.get_running_loop(), batch))
+        # `_store` reports back itself, before it tidies. The callback only gets a fault logged.
+        stored = self._thread.submit(self._store, asyncio.get_running_loop(), batch)
+        stored.add_done_callback(Future.result)
 
     def _store(self, loop: asyncio.AbstractEventLoop, batch: list[Pending]) -> None:
         # Nodes lock rooms in one order, so they cannot deadlock.

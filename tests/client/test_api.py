@@ -26,7 +26,7 @@ def test_stable_ids_never_change():
 def test_the_http_client_imports_nothing_heavy():
     script = "import sys, descent_lease.cli.gm, descent_lease.client; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    assert not {"flatbuffers", "websockets", "pydantic", "httpx", "asyncio"} & set(loaded)
+    assert not {"flatbuffers", "websockets", "pydantic", "asyncio"} & set(loaded)
 
 
 def test_entities_walls_and_settings(table):
@@ -120,8 +120,8 @@ def test_errors_are_typed_and_name_the_field(table):
     assert "private" not in str(bad.value)
 
 
-async def test_a_change_whose_answer_is_lost_is_unknown_and_not_repeated(table, relay):
-    room = client.Api(relay.url, table.token("GM")).room(table.id)
+async def test_a_change_whose_answer_is_lost_is_unknown_when_retries_are_off(table, relay):
+    room = client.Api(relay.url, table.token("GM"), retry_seconds=0).room(table.id)
     relay.lose_answers = True
     call = asyncio.create_task(asyncio.to_thread(room.update_entity, CHEST, x=1))
     await eventually(table.moves)
@@ -140,7 +140,7 @@ def test_following_rides_out_a_restart(server):
         server.kill()
         assert not table.api.healthy()
         with pytest.raises(client.Unreachable):
-            table.room.update(paused=True)
+            client.Api(server.url, server.token("admin")).room(table.id).update(paused=True)
         server.start()
         table.room.update(fog=False)
         assert pending.result()["changes"] == {"fog": False}

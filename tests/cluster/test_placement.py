@@ -185,7 +185,7 @@ def test_a_node_that_clashes_with_a_running_one_is_refused(pair):
 async def test_a_node_with_another_secret_that_slipped_in_is_sent_nobody(cluster):
     (a,) = cluster.start("a")
     a.process.send_signal(signal.SIGSTOP)
-    stranger = cluster.add("b", secret="another secret, and a long one too").start()
+    outsider = cluster.add("b", secret="another secret, and a long one too").start()
     a.process.send_signal(signal.SIGCONT)
     await until(lambda: metric(a, "nodes_with_another_secret"))
     async with cluster.table_on("b") as table, Through(a, table) as at_a:
@@ -194,4 +194,4 @@ async def test_a_node_with_another_secret_that_slipped_in_is_sent_nobody(cluster
             1012,
             "the room is claimed by node 'b', which has another secret",
         )
-    await until(lambda: "node has another secret" in stranger.log())
+    await until(lambda: "node has another secret" in outsider.log())

@@ -51,7 +51,7 @@ async def test_rooms_go_on_committing_with_no_file_to_spare(own_table):
     [b"", b"GET /healthz HTTP/1.1\r\nHost: a\r\n\r\n", RawSockets.UPGRADE],
     ids=["silent", "kept alive", "refused handshake"],
 )
-async def test_strangers_cannot_use_up_the_files(tmp_path, sent):
+async def test_unauthenticated_sockets_cannot_use_up_the_files(tmp_path, sent):
     few_files = partial(resource.setrlimit, resource.RLIMIT_NOFILE, (200, 200))
     with ServerProcess(tmp_path / "data", preexec_fn=few_files) as server:
         async with Table(server) as table, RawSockets(server) as raw:

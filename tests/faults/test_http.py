@@ -69,8 +69,9 @@ async def test_an_endless_request_is_cut_off_early(raw, start, again):
         (LARGE_PAGE + RawSockets.UPGRADE, b"upgrade"),
         (b"CONNECT a:1 HTTP/1.1\r\nHost: a\r\n\r\n", b"proxy"),
         (b"\x16\x03\x01\x02\x00", b"Invalid"),
+        (b"GET http://a:99999/ HTTP/1.1\r\nHost: a\r\nHost: b\r\n\r\n", b"Invalid"),
     ],
-    ids=["many headers", "long header", "pipelined upgrade", "connect", "tls"],
+    ids=["many headers", "long header", "pipelined upgrade", "connect", "tls", "bad target"],
 )
 async def test_a_bad_request_is_told_why_and_is_not_logged(shared_server, raw, sent, cause):
     log = shared_server.log()
@@ -87,6 +88,27 @@ async def test_a_request_that_offers_http_2_keeps_its_body(table, raw):
     await peer.send(b":true}")
     assert await peer.status() == 200
     assert (await table.do("GET"))["paused"]
+
+
+async def test_pipelined_requests_keep_their_own_bodies(table, raw):
+    await table.do("GET")
+    start = f"PATCH /api/rooms/{table.room} HTTP/1.1\r\nHost: a\r\n".encode()
+    admin = start + f"Authorization: Bearer {table.server.token('admin')}\r\n".encode()
+    chunked = b'Transfer-Encoding: chunked\r\n\r\n7\r\n{"name"\r\n5\r\n:"A"}\r\n0\r\nT: 1\r\n\r\n'
+    sized = b'Connection: close\r\nContent-Length: 15\r\n\r\n{"paused":true}'
+    unread = b"Content-Length: 500000\r\n\r\n" + bytes(500_000)
+    peer = await raw.open(start + unread + start + chunked + admin + chunked + admin + sized)
+    assert re.findall(rb"HTTP/1.1 (\d+)", await peer.rest()) == [b"401", b"401", b"200", b"200"]
+    assert (await table.do("GET")).items() >= {"name": "A", "paused": True}.items()
+
+
+async def test_a_socket_that_has_made_a_request_can_still_upgrade(raw):
+    peer = await raw.open(b"HEAD /nothing HTTP/1.1\r\nHost: a\r\n\r\n")
+    answer = b""
+    while not answer.endswith(b"\r\n\r\n"):
+        answer += await peer.read()
+    await peer.send(RawSockets.UPGRADE)
+    assert await peer.status() == 101
 
 
 async def test_a_chunked_body_is_read_up_to_the_limit(table):
@@ -166,13 +188,13 @@ async def test_uploads_take_turns(table, raw):
     assert await invited == 100
 
 
-async def test_costly_strangers_make_way_for_newer_ones(shared_server, raw):
-    unfinished = b"GET /healthz HTTP/1.1\r\nHost: a\r\nA: " + b"b" * limits.STRANGER_BYTES
+async def test_costly_unauthenticated_sockets_make_way_for_newer_ones(shared_server, raw):
+    unfinished = b"GET /healthz HTTP/1.1\r\nHost: a\r\nA: " + b"b" * limits.LONG_HEADER_BYTES
     modest, oldest = (
         await raw.open(b"GET /healthz HTTP/1.1\r\nHost: a\r\n"),
         await raw.open(unfinished),
     )
-    for _ in range(limits.MAX_COSTLY_STRANGERS + 50):
+    for _ in range(limits.MAX_COSTLY_SOCKETS + 50):
         newest = await raw.open(unfinished)
     assert await oldest.rest() == b""
     for peer, end in ((modest, b"\r\n"), (newest, b"\r\n\r\n")):

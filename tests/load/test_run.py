@@ -3,19 +3,16 @@
 import time
 from dataclasses import replace
 
-import httpx
 import pytest
 
-from descent_lease.core.errors import Unavailable
+from descent_lease.client import RoomApi, Unauthenticated
 from descent_lease.core.state.scene import scene_to_json
-from descent_lease.load import admin
 from descent_lease.load.dialect import LeaseDialect
 from descent_lease.load.loads import LOADS, Settings
 from descent_lease.load.plan import make_plan
 from descent_lease.load.result import Faults
 from descent_lease.load.run import measure
 from descent_lease.load.target import launch, serve_command
-from descent_lease.tokens import mint_token
 
 BRIEF = Settings(seconds=1.2, warmup=0.1)
 TABLES = LOADS["tables"]._replace(rooms=2, drag_ticks=6)
@@ -72,12 +69,8 @@ def test_a_double_grant_is_caught(target):
 
 
 def test_a_move_missing_from_the_timeline_is_caught(target, monkeypatch):
-    whole = admin.Admin.timeline
-
-    async def all_but_the_last(self, room):
-        return (await whole(self, room))[:-1]
-
-    monkeypatch.setattr(admin.Admin, "timeline", all_but_the_last)
+    whole = RoomApi.timeline
+    monkeypatch.setattr(RoomApi, "timeline", lambda room: list(whole(room))[:-1])
     assert run(TABLES, target).faults == Faults(lost_moves=TABLES.rooms)
 
 
@@ -88,7 +81,9 @@ def exposing_canaries(scene):
 
 @pytest.mark.parametrize("spoil", [exposing_canaries, lambda scene: replace(scene, fog=False)])
 def test_a_leak_is_caught(target, monkeypatch, spoil):
-    monkeypatch.setattr(admin, "scene_to_json", lambda scene: scene_to_json(spoil(scene)))
+    monkeypatch.setattr(
+        "descent_lease.load.run.scene_to_json", lambda scene: scene_to_json(spoil(scene))
+    )
     faults = run(TABLES, target).faults
     assert faults.leaks > 0
     assert faults == Faults(leaks=faults.leaks)
@@ -118,8 +113,8 @@ def test_the_generator_admits_its_own_stall(target):
 
 def test_a_running_server_is_measured_by_its_metrics_and_left_as_it_was(target):
     def rooms():
-        headers = {"Authorization": f"Bearer {mint_token(target.secret, role='admin')}"}
-        return httpx.get(f"{target.url}/api/rooms", headers=headers, trust_env=False).json()
+        with target.api() as api:
+            return list(api.rooms())
 
     before = rooms()
     result = run(TABLES, target._replace(process=None))
@@ -129,5 +124,5 @@ def test_a_running_server_is_measured_by_its_metrics_and_left_as_it_was(target):
 
 
 def test_the_wrong_secret_is_named(target):
-    with pytest.raises(Unavailable, match="another secret"):
+    with pytest.raises(Unauthenticated, match="another secret"):
         run(TABLES, target._replace(secret="not the server's secret, but as long as one"))

@@ -8,7 +8,6 @@ import re
 from pathlib import Path
 from uuid import uuid4
 
-import psutil
 import pytest
 
 from descent_lease.core import limits
@@ -206,22 +205,6 @@ async def test_a_gm_cannot_outstay_their_token_by_inviting_a_gm(table):
         for each in (token, gm["token"], player["token"])
     )
     assert gms <= own + 1 < players
-
-
-async def test_the_reader_of_large_files_is_reused_and_replaced_if_it_dies(own_table):
-    server = psutil.Process(own_table.server.process.pid)
-    walls = [{"a": [n, 9000], "b": [n, 9001]} for n in range(10_000)]
-    await own_table.create(walls=walls)
-    [reader] = server.children()
-    assert (await own_table.call("PUT", "/walls", [*walls, {}])).status_code == 422
-    assert server.children() == [reader]
-    reader.kill()
-    while server.children():
-        await asyncio.sleep(0.01)
-    await own_table.do("PUT", "/walls", walls[1:])
-    [reader] = server.children()
-    assert await asyncio.to_thread(own_table.server.stop) == 0
-    assert not reader.is_running()
 
 
 async def test_racing_creations_make_one_room(shared_server):

@@ -33,7 +33,7 @@ const server = defineServer({
       const document = RoomDocument.parse(request.body);
       await store.run({ kind: "create", room, document: JSON.stringify(document) });
       await matchMaker.createRoom("table", { id: room, document });
-      response.status(201).json({});
+      response.status(201).json({ seq: 1 });
     });
     app.get("/api/rooms/:room/events", async (request, response) => {
       const after = Number(request.query.after ?? 0);

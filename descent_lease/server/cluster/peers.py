@@ -94,7 +94,7 @@ class Peers:
             trust_env=False,
         )
         self.running: dict[str, Peer] = {}
-        self.strangers: set[str] = set()  # nodes that have another secret
+        self.with_another_secret: set[str] = set()
         self._incarnation = incarnation
         self._secret = secret
         self._sent: Counter[str] = Counter()  # rooms that their heartbeats may not count yet
@@ -103,7 +103,7 @@ class Peers:
         listed = {node.incarnation for node in nodes}
         for incarnation in self.running.keys() - listed:
             self.running.pop(incarnation).gone.set()
-        self.strangers &= listed
+        self.with_another_secret &= listed
         for node in nodes:
             if node.incarnation != self._incarnation:
                 self.get(node)
@@ -114,7 +114,7 @@ class Peers:
         if peer is None:
             peer = self.running[node.incarnation] = Peer(node, self.http)
             if not shares_secret(node, self._secret):
-                self.strangers.add(node.incarnation)
+                self.with_another_secret.add(node.incarnation)
                 log.error("node has another secret", node=node.name, url=node.url)
         elif node.seen_at >= peer.node.seen_at:
             peer.node = node
@@ -126,7 +126,9 @@ class Peers:
         lighter = [
             peer
             for incarnation, peer in self.running.items()
-            if is_fit(peer.node) and now >= peer.shunned_until and incarnation not in self.strangers
+            if is_fit(peer.node)
+            and now >= peer.shunned_until
+            and incarnation not in self.with_another_secret
             if self._load(peer) <= most
         ]
         if not lighter:

@@ -104,7 +104,11 @@ class ClusterClaims(Claims):
         fit = sum(is_fit(peer.node) for peer in peers.running.values())
         for name, meaning, value in (
             ("peers", "Other nodes that are keeping up and not draining", fit),
-            ("nodes_with_another_secret", "Nodes that refuse our tokens", len(peers.strangers)),
+            (
+                "nodes_with_another_secret",
+                "Nodes that refuse our tokens",
+                len(peers.with_another_secret),
+            ),
             ("heartbeat_age_seconds", "Time since the last good heartbeat began", age),
             ("load", "Rooms, plus a tenth for each socket", self._own_load()),
         ):
@@ -164,7 +168,7 @@ class ClusterClaims(Claims):
         if node.url == self.membership.url or not is_fit(node):
             return
         peer = self.peers.get(node)
-        if node.incarnation in self.peers.strangers:
+        if node.incarnation in self.peers.with_another_secret:
             raise OwnerUnavailable(claim, "has another secret")
         answer = await peer.probe()
         if answer == "ready" or (answer == "silent" and peer.outlives_failed_probes()):

@@ -42,7 +42,7 @@ def _identify(
     request: Request, bearer: HTTPAuthorizationCredentials | None, role: Role
 ) -> Identity:
     identity = verify_token(node_of(request).secret, bearer.credentials if bearer else None)
-    request.state.vouch()
+    request.state.authenticated()
     if _RANKS[identity.role] < _RANKS[role]:
         raise Forbidden(f"this needs {'an admin' if role == 'admin' else 'the GM'}")
     return identity

@@ -19,6 +19,7 @@ from descent_lease.server.http.answers import json_stream
 from descent_lease.server.http.bodies import spooled
 from descent_lease.server.http.rooms import create_or_replace, dump_document
 from descent_lease.server.http.streaming import Pieces
+from descent_lease.server.http.uploads import read_map
 
 router = spec.router("files")
 
@@ -105,7 +106,7 @@ async def import_map(
     """Create (admin) or replace a room from a Universal VTT map, Foundry scene or room file."""
     await call.wait_to_upload()
     async with spooled(call.request, limits.MAX_FILE_BYTES) as (path, size):
-        scene, unstated, imported, left_out = await call.node.reader.read("map", path, size, level)
+        scene, unstated, imported, left_out = await read_map(call.node.reader, path, size, level)
         async with _stored_picture(call, path) as scene.picture:
             answer, status = await create_or_replace(call, scene, kept=unstated)
     return json_response(answer | {"imported": imported, "left_out": left_out}, status)

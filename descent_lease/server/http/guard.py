@@ -1,268 +1,260 @@
-"""Bounds on what an HTTP peer can cost, with or without a token. uvicorn sets none."""
+"""Bounds on what an HTTP peer can cost, with or without a token. uvicorn sets none.
+
+`Guard` stands between a socket and uvicorn's protocol, which it uses only as an `asyncio.Protocol`.
+It refuses what is past a limit, and passes on one request at a time: the head first, and the body
+once the application asks for it. `GuardMiddleware` reports that moment, and the end of the answer.
+
+A socket is unauthenticated until its request calls `request.state.authenticated()`, and again once
+that request has been answered.
+"""
 
 import asyncio
 import socket
-import sys
-from collections import OrderedDict
-from collections.abc import Callable
-from functools import cache, partial
+from collections import deque
+from enum import Enum, auto
 from typing import Any, cast
 
-import httptools
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol, RequestResponseCycle
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from descent_lease.core import limits
-from descent_lease.server.sockets.websocket import WebSocket
+from descent_lease.server.http.crowd import CappedSockets, Turns
+from descent_lease.server.http.parser import BadRequest, RawRequest, RequestParser
 
-_HEADERS_TOO_LARGE = f"Request headers are over {limits.MAX_HEADER_BYTES} bytes."
+_BAD_REQUEST = (
+    b"HTTP/1.1 400 Bad Request\r\ncontent-type: text/plain; charset=utf-8\r\n"
+    b"content-length: %d\r\nconnection: close\r\n\r\n%s"
+)
 
-
-class _BadRequest(Exception):
-    pass
-
-
-@cache
-def _sockets_to_spare() -> int:
-    """Strangers get a quarter of the open files, as each may also have a page's file open."""
-    if sys.platform == "win32":
-        return limits.MAX_STRANGERS
-    import resource
-
-    return resource.getrlimit(resource.RLIMIT_NOFILE)[0] // 4
+_turns = Turns()
+_unauthenticated = CappedSockets(limits.MAX_UNAUTHENTICATED_SOCKETS)
+_costly = CappedSockets(limits.MAX_COSTLY_SOCKETS)
 
 
-class _Lobby:
-    """Sockets that have shown no good token. The oldest makes room, so a newcomer gets its turn."""
+class _Stage(Enum):
+    """How far the oldest request on a socket has got."""
 
-    def __init__(self, size: int) -> None:
-        self._size = size
-        self._waiting: OrderedDict[asyncio.Transport, None] = OrderedDict()
-
-    def enter(self, transport: asyncio.Transport) -> None:
-        self._waiting[transport] = None
-        if len(self._waiting) > min(self._size, _sockets_to_spare()):
-            self._waiting.popitem(last=False)[0].abort()
-
-    def leave(self, transport: asyncio.Transport) -> None:
-        self._waiting.pop(transport, None)
+    WAITING = auto()
+    STARTED = auto()
+    READING_BODY = auto()
+    ANSWERED = auto()  # the rest of its body is still to come, and uvicorn discards it
 
 
-class _Turns:
-    """Starts one request in each pass of the event loop, so that rooms never wait for a crowd."""
+class Guard(asyncio.Protocol):
+    def __init__(self, app_state: dict[str, Any], **options: Any) -> None:
+        self._app_state, self._options = app_state, options
+        self._uvicorn: asyncio.Protocol | None = None  # made for the first request
+        self._parser = RequestParser(self._queue)
+        self._requests: deque[RawRequest] = deque()
+        self._stage = _Stage.WAITING
+        self._authenticated = False
+        self._takes_turns = False  # true after a request that showed no good token
+        self._deadline: asyncio.TimerHandle | None = None
+        self._stall: asyncio.TimerHandle | None = None
 
-    def __init__(self) -> None:
-        self._waiting: OrderedDict[asyncio.Transport, Callable[[], None]] = OrderedDict()
-        self._running = False
+    # The transport calls these.
 
-    def enter(self, transport: asyncio.Transport, start: Callable[[], None]) -> None:
-        self._waiting[transport] = start
-        if not self._running:
-            self._start_next()
-
-    def leave(self, transport: asyncio.Transport) -> None:
-        self._waiting.pop(transport, None)
-
-    def _start_next(self) -> None:
-        self._running = bool(self._waiting)
-        if self._running:
-            asyncio.get_running_loop().call_soon(self._start_next)
-            self._waiting.popitem(last=False)[1]()
-
-
-_turns = _Turns()
-_strangers = _Lobby(limits.MAX_STRANGERS)
-_costly_strangers = _Lobby(limits.MAX_COSTLY_STRANGERS)
-
-
-class GuardedHttp(HttpToolsProtocol):
-    """A request that shows a good token should call `scope["state"]["vouch"]()`."""
-
-    _deadline: asyncio.TimerHandle | None = None
-    _stall: asyncio.TimerHandle | None = None
-    _answering: RequestResponseCycle | None = None
-    _vouched = False
-    _asked_without_token = False
-    # Received since the head ended or the body last grew, so that trailers count too.
-    _head_bytes = 0
-
-    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
-        super().connection_made(transport)
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._transport = cast(asyncio.Transport, transport)
         self._expect_request()
 
-    def connection_lost(self, exc: Exception | None) -> None:
-        self._cancel_deadline()
-        self._leave_lobbies()
-        _turns.leave(self.transport)
-        self.resume_writing()
-        self._abandon_answer()
-        super().connection_lost(exc)
+    def connection_lost(self, error: Exception | None) -> None:
+        self._leave_crowd()
+        _turns.discard(self._transport)
+        self._tell_uvicorn_lost(error)
+        self._release()
 
-    # Reading
-
-    def data_received(self, data: bytes | memoryview) -> None:
-        # In place of uvicorn's, which logs a line for each bad request that anyone sends.
-        self._unset_keepalive_if_required()
-        self._head_bytes += len(data)
+    def data_received(self, data: bytes | bytearray) -> None:
         try:
-            while data:
-                data = self._parse(data)
-        except httptools.HttpParserError as error:
-            known = isinstance(error.__context__, _BadRequest)
-            return self.send_400_response(str(error.__context__) if known else "Invalid HTTP.")
-        if self._head_bytes > limits.MAX_HEADER_BYTES:
-            self.send_400_response(_HEADERS_TOO_LARGE)
-        elif self._head_bytes > limits.STRANGER_BYTES and not self._vouched:
-            _costly_strangers.enter(self.transport)
-
-    def _parse(self, data: bytes | memoryview) -> bytes:
-        """Return what has to be parsed again."""
-        try:
-            self.parser.feed_data(data)
-        except httptools.HttpParserUpgrade as upgrade:
-            if not self._should_upgrade():
-                # Java and curl offer HTTP/2 like this, and the parser has skipped their body.
-                head = self._head_without_upgrade()
-                self.parser = httptools.HttpRequestParser(self)
-                self.parser.set_dangerous_leniencies(lenient_data_after_close=True)
-                return head + data[upgrade.args[0] :]
-            self.handle_websocket_upgrade()
-        return b""
-
-    def _head_without_upgrade(self) -> bytes:
-        version = self.parser.get_http_version().encode()
-        lines = [b"%s %s HTTP/%s" % (self.parser.get_method(), self.url, version)]
-        lines += [b"%s: %s" % header for header in self.headers if header[0] != b"upgrade"]
-        return b"\r\n".join(lines) + b"\r\n\r\n"
-
-    def on_header(self, name: bytes, value: bytes) -> None:
-        if len(self.headers) >= limits.MAX_HEADERS:
-            raise _BadRequest(f"The request has over {limits.MAX_HEADERS} headers.")
-        super().on_header(name, value)
-
-    def on_headers_complete(self) -> None:
-        self._head_bytes = 0
-        size = len(self.url) + sum(len(name) + len(value) for name, value in self.headers)
-        if size > limits.MAX_HEADER_BYTES:
-            raise _BadRequest(_HEADERS_TOO_LARGE)
-        if size > limits.STRANGER_BYTES and not self._vouched:
-            _costly_strangers.enter(self.transport)
-        if len(self.pipeline) >= limits.MAX_PIPELINED:
-            raise _BadRequest(f"Over {limits.MAX_PIPELINED} requests are pipelined.")
-        if self.parser.get_method() == b"CONNECT":
-            raise _BadRequest("This is not a proxy.")
-        if self.parser.should_upgrade():
-            if not self._should_upgrade():
-                return
-            if self._answering is not None or self._stall is not None:
-                raise _BadRequest("An upgrade must wait for the answers before it.")
-        self._cancel_deadline()
-        super().on_headers_complete()
-
-    def on_body(self, body: bytes) -> None:
-        self._head_bytes = 0
-        super().on_body(body)
-
-    def on_message_complete(self) -> None:
-        if not self.parser.should_upgrade():
-            super().on_message_complete()
-
-    def handle_websocket_upgrade(self) -> None:
-        self.transport.pause_reading()
-        _turns.enter(self.transport, self._upgrade)
-
-    def _upgrade(self) -> None:
-        if self.transport.is_closing():
-            return
-        self.transport.resume_reading()
-        super().handle_websocket_upgrade()
-        # No connection_lost will come to break the cycle, and a join storm makes thousands.
-        self.parser = None  # type: ignore[assignment]
-        if not cast(WebSocket, self.transport.get_protocol()).closed:
-            self._leave_lobbies()
-
-    # Answering
-
-    def _start_asgi_task(self, cycle: RequestResponseCycle, app: Any) -> None:
-        # Unsent bytes wait here rather than in the kernel, where a slow reader looks stalled.
-        self.transport.set_write_buffer_limits(0)
-        if hasattr(socket, "TCP_NOTSENT_LOWAT") and not self.transport.is_closing():
-            raw = self.transport.get_extra_info("socket")
-            raw.setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, limits.SOCKET_SEND_BYTES)
-        self._answering = cycle
-        start = partial(super()._start_asgi_task, cycle, partial(self._answer, app))
-        if self._asked_without_token:
-            _turns.enter(self.transport, start)
-        else:
-            start()
-        self._asked_without_token = True
-
-    async def _answer(self, app: Any, scope: Any, receive: Any, send: Any) -> None:
-        async def send_unless_gone(message: Any) -> None:
-            try:
-                await send(message)
-            except RuntimeError:
-                # uvloop's answer between a failed write and the connection_lost that follows it.
-                if not self.transport.is_closing():
-                    raise
-                self._abandon_answer()
-
-        scope["state"]["vouch"] = self._vouch
-        try:
-            await app(scope, receive, send_unless_gone)
-        finally:
-            del scope["state"]["vouch"]
-
-    def _abandon_answer(self) -> None:
-        """uvicorn tells only the last of several pipelined requests that its peer has gone."""
-        if self._answering is not None:
-            self._answering.disconnected = True
-            self._answering.message_event.set()
-
-    def on_response_complete(self) -> None:
-        if self._answering is not None:
-            self._answering.body.clear()
-            self._answering = None
-        if not self.pipeline:
-            self._expect_request()
-        super().on_response_complete()
+            self._parser.feed(data)
+        except BadRequest as error:
+            return self._refuse(str(error))
+        if self._parser.head_bytes > limits.LONG_HEADER_BYTES:
+            self._count_as_costly()
+        self._advance()
 
     def pause_writing(self) -> None:
-        super().pause_writing()
-        self._watch_stall(0)
-        if not self._vouched:
-            _costly_strangers.enter(self.transport)
+        if self._uvicorn is not None:
+            self._uvicorn.pause_writing()
+        self._watch_stall(-1)
+        self._count_as_costly()
 
     def resume_writing(self) -> None:
-        super().resume_writing()
+        if self._uvicorn is not None:
+            self._uvicorn.resume_writing()
         if self._stall is not None:
             self._stall.cancel()
             self._stall = None
 
-    def _watch_stall(self, unsent_before: int) -> None:
-        unsent = self.transport.get_write_buffer_size()
-        if unsent == unsent_before:
-            self.transport.abort()
-        else:
-            self._stall = self.loop.call_later(limits.BODY_SECONDS, self._watch_stall, unsent)
+    # The application calls these.
 
-    # Between requests
+    def authenticated(self) -> None:
+        self._authenticated, self._takes_turns = True, False
+        self._leave_crowd()
+
+    def body_wanted(self) -> None:
+        if self._stage is _Stage.STARTED:
+            self._stage = _Stage.READING_BODY
+            self._advance()
+
+    def answered(self) -> None:
+        if not self._transport.is_closing():
+            self._stage = _Stage.ANSWERED
+            self._expect_request()
+            self._advance()
+
+    def send_failed(self, error: RuntimeError) -> None:
+        """uvloop raises this between a failed write and the `connection_lost` that follows it."""
+        if not self._transport.is_closing():
+            raise error
+        self._tell_uvicorn_lost(error)
+
+    # Passing requests on
+
+    def _queue(self, request: RawRequest) -> None:
+        if len(self._requests) > limits.MAX_PIPELINED:
+            raise BadRequest(f"Over {limits.MAX_PIPELINED} requests are pipelined.")
+        if request.websocket and (self._requests or self._stall):
+            raise BadRequest("An upgrade must wait for the answers before it.")
+        if len(request.head) > limits.LONG_HEADER_BYTES:
+            self._count_as_costly()
+        self._cancel_deadline()
+        self._requests.append(request)
+
+    def _advance(self) -> None:
+        """Pass on whatever uvicorn is ready for."""
+        requests = self._requests
+        if self._transport.is_closing():
+            return
+        if self._stage in (_Stage.READING_BODY, _Stage.ANSWERED):
+            if body := requests[0].take_body():
+                self._pass_on(body)
+            if self._stage is _Stage.ANSWERED and requests[0].complete:
+                requests.popleft()
+                self._stage = _Stage.WAITING
+                self._transport.resume_reading()
+        # Read no more while holding something that uvicorn is not ready for.
+        if len(requests) > 1 or (requests and requests[0].body):
+            self._transport.pause_reading()
+        if requests and self._stage is _Stage.WAITING:
+            if requests[0].websocket:
+                self._transport.pause_reading()
+                _turns.add(self._transport, self._upgrade)
+            elif self._takes_turns:
+                _turns.add(self._transport, self._start)
+            else:
+                self._start()
+
+    def _start(self) -> None:
+        if self._transport.is_closing():
+            return
+        if self._uvicorn is None:
+            self._keep_unsent_bytes_in_view()
+        self._stage, self._takes_turns = _Stage.STARTED, True
+        self._protocol().data_received(self._requests[0].head)
+
+    def _upgrade(self) -> None:
+        """uvicorn hands the socket to `Handshake`, and the transport calls us no more."""
+        if self._transport.is_closing():
+            return
+        self._pass_on(self._requests[0].head)
+        if self._transport.get_protocol() is self:
+            self._refuse("Invalid WebSocket handshake.")
+        else:
+            self._release()
+
+    def _pass_on(self, data: bytes) -> None:
+        # In this order, as uvicorn pauses reading again if the application falls behind.
+        self._transport.resume_reading()
+        self._protocol().data_received(data)
+
+    def _protocol(self) -> asyncio.Protocol:
+        if self._uvicorn is None:
+            # Each request on this socket gets a copy of this, as its `scope["state"]`.
+            state = self._app_state | {"guard": self, "authenticated": self.authenticated}
+            self._uvicorn = HttpToolsProtocol(app_state=state, **self._options)
+            self._uvicorn.connection_made(self._transport)
+        return self._uvicorn
+
+    def _tell_uvicorn_lost(self, error: Exception | None) -> None:
+        if self._uvicorn is not None:
+            self._uvicorn.connection_lost(error)
+            self._uvicorn = None
+
+    def _refuse(self, cause: str) -> None:
+        if not self._transport.is_closing():
+            self._transport.write(_BAD_REQUEST % (len(cause), cause.encode()))
+            self._transport.close()
+
+    def _release(self) -> None:
+        self._uvicorn = None
+        self._cancel_deadline()
+        self.resume_writing()
+        self._requests.clear()
+        self._parser.close()
+
+    # Deadlines and caps
 
     def _expect_request(self) -> None:
-        self._cancel_deadline()
-        self._deadline = self.loop.call_later(limits.HEADER_SECONDS, self.transport.close)
-        self._vouched = False
-        _strangers.leave(self.transport)
-        _strangers.enter(self.transport)
-
-    def _vouch(self) -> None:
-        self._vouched, self._asked_without_token = True, False
-        self._leave_lobbies()
-
-    def _leave_lobbies(self) -> None:
-        _strangers.leave(self.transport)
-        _costly_strangers.leave(self.transport)
+        self._authenticated = False
+        _unauthenticated.add(self._transport)
+        if len(self._requests) <= 1:  # or else the next head is here already
+            loop = asyncio.get_running_loop()
+            self._deadline = loop.call_later(limits.HEADER_SECONDS, self._transport.close)
 
     def _cancel_deadline(self) -> None:
         if self._deadline is not None:
             self._deadline.cancel()
             self._deadline = None
+
+    def _keep_unsent_bytes_in_view(self) -> None:
+        """Keep them out of the kernel's buffer, where a slow reader would look stalled."""
+        # Not 0, at which a TLS transport pauses writing even when it holds nothing.
+        self._transport.set_write_buffer_limits(high=1, low=0)
+        if hasattr(socket, "TCP_NOTSENT_LOWAT"):
+            raw = self._transport.get_extra_info("socket")
+            raw.setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, limits.SOCKET_SEND_BYTES)
+
+    def _watch_stall(self, unsent_before: int) -> None:
+        unsent = self._transport.get_write_buffer_size()
+        if unsent == unsent_before:
+            self._transport.abort()
+        else:
+            loop = asyncio.get_running_loop()
+            self._stall = loop.call_later(limits.BODY_SECONDS, self._watch_stall, unsent)
+
+    def _count_as_costly(self) -> None:
+        if not self._authenticated:
+            _costly.add(self._transport)
+
+    def _leave_crowd(self) -> None:
+        _unauthenticated.discard(self._transport)
+        _costly.discard(self._transport)
+
+
+class GuardMiddleware:
+    """Tells a socket's `Guard` how its request is getting on. Add it outside all the others."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        guard: Guard = scope["state"]["guard"]
+        answered = False
+
+        async def guarded_receive() -> Message:
+            if not answered:  # after that, the guard is busy with the next request
+                guard.body_wanted()
+            return await receive()
+
+        async def guarded_send(message: Message) -> None:
+            nonlocal answered
+            try:
+                await send(message)
+            except RuntimeError as error:
+                guard.send_failed(error)
+            if message["type"] == "http.response.body" and not message.get("more_body"):
+                answered = True
+                guard.answered()
+
+        await self._app(scope, guarded_receive, guarded_send)

@@ -1,145 +1,126 @@
-"""Reading large JSON in a process of its own, where it cannot hold up a tick.
+"""Running the work on a large upload in a process of its own, where it cannot hold up a tick.
 
-Starting one costs far more than a usual map does, so it stays a while in case more follow. Then
-it ends, and its memory, and the libraries that maps need, are given back.
+Starting a process costs far more than a usual map does, so it stays a while in case more follow.
+Then it ends, and its memory, and the libraries that maps need, are given back.
 """
 
 import asyncio
+import contextlib
+import multiprocessing
 import os
 import pickle
 import signal
 import sys
+import tempfile
+import threading
+from collections.abc import Callable
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TypeVar, TypeVarTuple, cast
 
-from descent_lease.core.errors import Refused, Unavailable
-from descent_lease.core.state.wall import Wall, wall_from_json
-from descent_lease.document.reading import read_json, validate
-from descent_lease.document.room import Strict, Walls, read_scene
+from descent_lease.core.errors import Unavailable
+
+T = TypeVar("T")
+Arguments = TypeVarTuple("Arguments")
 
 # Up to here a thread will do: no single step holds the interpreter for more than a few ms.
 _THREAD_BYTES = 256 * 1024
 # A process that has read more than this may have grown large, and ends at once.
 _KEEP_BYTES = 16 * 1024 * 1024
 _KEEP_SECONDS = 30
-_LENGTH_BYTES = 8
-
-
-class WallList(Strict):
-    walls: Walls
-
-
-def _read_walls(content: bytes) -> tuple[Wall, ...]:
-    value = read_json(content)
-    document = validate(WallList, {"walls": value} if isinstance(value, list) else value)
-    return tuple(map(wall_from_json, document.model_dump()["walls"]))
-
-
-def _read(kind: str, path: Path, level: str) -> Any:
-    if kind == "scene":
-        return read_scene(path.read_bytes())
-    if kind == "walls":
-        return _read_walls(path.read_bytes())
-    from descent_lease.maps.convert import convert
-
-    converted = convert(path.read_bytes(), level or None)
-    # The picture takes the file's place, and so never passes through the server's memory whole.
-    path.write_bytes(converted.picture or b"")
-    return converted.scene, converted.unstated, converted.imported, converted.left_out
-
-
-class _Child:
-    """Takes pickled jobs, and answers each with a length and a pickle. Ends when its input does."""
-
-    def __init__(self, process: asyncio.subprocess.Process) -> None:
-        assert process.stdin is not None and process.stdout is not None
-        self.process, self.jobs, self.answers = process, process.stdin, process.stdout
-
-    @classmethod
-    async def start(cls) -> "_Child":
-        process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-P", "-m", __name__),
-            stdin=asyncio.subprocess.PIPE,
-            stdout=asyncio.subprocess.PIPE,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
-        )
-        return cls(process)
-
-    async def run(self, *job: object) -> bytes:
-        try:
-            self.jobs.write(pickle.dumps(job))
-            length = int.from_bytes(await self.answers.readexactly(_LENGTH_BYTES))
-            return await self.answers.readexactly(length)
-        except asyncio.IncompleteReadError:
-            cause = "the server could not read the file, perhaps for lack of memory"
-            raise Unavailable(cause) from None
-        except asyncio.CancelledError:
-            self.process.kill()
-            raise
 
 
 class Reader:
+    """Each pool has one process, so that a job which kills its process fails no other job."""
+
     def __init__(self) -> None:
         # A 200 MB map needs most of a gigabyte while it is read.
         self._slots = asyncio.Semaphore(2)
-        self._idle: dict[_Child, asyncio.TimerHandle] = {}
+        self._idle: dict[ProcessPoolExecutor, asyncio.TimerHandle] = {}
 
-    async def read(self, kind: str, path: Path, size: int, level: str = "") -> Any:
-        """Read a `scene`, `walls` or a `map` from a scratch file, or raise Refused."""
+    async def run(
+        self,
+        function: Callable[[*Arguments], T],
+        *arguments: *Arguments,
+        size: int,
+        heavy: bool = False,
+    ) -> T:
+        """Call a module-level function off the event loop, and return or raise what it does.
+
+        `size` is the bytes of input. A `heavy` job gets a process however small its input is.
+        If the machine lacks the memory, files or disk for the job, this raises Unavailable.
+        """
+        job = partial(function, *arguments)
         try:
-            return await self._read(kind, path, size, level)
+            if size <= _THREAD_BYTES and not heavy:
+                return await asyncio.to_thread(job)
+            async with self._slots:
+                return await self._run_in_process(job, _KEEP_SECONDS if size <= _KEEP_BYTES else 0)
         except OSError as error:
             raise Unavailable(f"the server could not read the file: {error.strerror}") from None
+        except (BrokenExecutor, MemoryError):
+            cause = "the server could not read the file, perhaps for lack of memory"
+            raise Unavailable(cause) from None
 
     async def close(self) -> None:
-        for child in list(self._idle):
-            self._dismiss(child)
-            await child.process.wait()
-
-    async def _read(self, kind: str, path: Path, size: int, level: str) -> Any:
-        if kind != "map" and size <= _THREAD_BYTES:
-            return await asyncio.to_thread(_read, kind, path, level)
-        async with self._slots:
-            child = self._take_idle() or await _Child.start()
-            output = await child.run(kind, path, level)
-            stay = _KEEP_SECONDS if size <= _KEEP_BYTES else 0
-            self._idle[child] = asyncio.get_running_loop().call_later(stay, self._dismiss, child)
-        result = await asyncio.to_thread(pickle.loads, output)
-        if isinstance(result, Refused | OSError):
-            raise result
-        return result
-
-    def _take_idle(self) -> _Child | None:
         while self._idle:
-            child, dismissal = self._idle.popitem()
-            dismissal.cancel()
-            if child.process.returncode is None:
-                return child
-        return None
+            await asyncio.to_thread(self._take_pool().shutdown)
 
-    def _dismiss(self, child: _Child) -> None:
-        self._idle.pop(child).cancel()
-        child.jobs.close()
+    async def _run_in_process(self, job: Callable[[], T], keep_seconds: float) -> T:
+        loop = asyncio.get_running_loop()
+        # A pool waits for ever if its process dies halfway through sending a long result, so the
+        # result comes back in a file.
+        with tempfile.TemporaryDirectory(prefix="descent-lease-") as folder:
+            result = Path(folder, "result")
+            pool, pid = await self._live_pool()
+            try:
+                await loop.run_in_executor(pool, _save_result, job, result)
+            except asyncio.CancelledError:
+                with contextlib.suppress(OSError):  # it may have just died
+                    os.kill(pid, signal.SIGTERM)
+                keep_seconds = 0
+                raise
+            finally:
+                self._idle[pool] = loop.call_later(keep_seconds, self._dismiss, pool)
+            return cast(T, await asyncio.to_thread(lambda: pickle.loads(result.read_bytes())))
+
+    async def _live_pool(self) -> tuple[ProcessPoolExecutor, int]:
+        """Return a pool whose process answers, with that process's id."""
+        loop = asyncio.get_running_loop()
+        while self._idle:
+            pool = self._take_pool()
+            with contextlib.suppress(BrokenExecutor):
+                return pool, await loop.run_in_executor(pool, os.getpid)
+        # Or a stray `random.py` in the working directory would be imported by the new process.
+        os.environ["PYTHONSAFEPATH"] = "1"
+        pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _prepare_process)
+        return pool, await loop.run_in_executor(pool, os.getpid)
+
+    def _take_pool(self) -> ProcessPoolExecutor:
+        pool, dismissal = self._idle.popitem()
+        dismissal.cancel()
+        return pool
+
+    def _dismiss(self, pool: ProcessPoolExecutor) -> None:
+        del self._idle[pool]
+        pool.shutdown(wait=False)
 
 
-def _main() -> None:
+def _save_result(job: Callable[[], object], path: Path) -> None:
+    path.write_bytes(pickle.dumps(job()))
+
+
+def _prepare_process() -> None:
     # Ctrl-C reaches this process too, and it is the server that ends it.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if sys.platform != "win32":
         os.nice(10)
-    while True:
-        try:
-            job = pickle.load(sys.stdin.buffer)
-        except EOFError:
-            return
-        try:
-            result = _read(*job)
-        except (Refused, OSError) as failure:
-            result = failure
-        answer = pickle.dumps(result)
-        sys.stdout.buffer.write(len(answer).to_bytes(_LENGTH_BYTES) + answer)
-        sys.stdout.buffer.flush()
+    threading.Thread(target=_exit_with_server, daemon=True).start()
 
 
-if __name__ == "__main__":
-    _main()
+def _exit_with_server() -> None:
+    server = multiprocessing.parent_process()
+    assert server is not None
+    server.join()
+    os._exit(1)

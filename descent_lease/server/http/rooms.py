@@ -9,7 +9,7 @@ from descent_lease.core.data import Json
 from descent_lease.core.state.entity import entity_to_json
 from descent_lease.core.state.scene import Scene, settings_to_json
 from descent_lease.document.room import RoomDocument
-from descent_lease.server.http import models, spec
+from descent_lease.server.http import models, spec, uploads
 from descent_lease.server.http.access import (
     AdminCall,
     AdminNode,
@@ -67,7 +67,7 @@ async def put_room(call: CreatorCall) -> Response:
     """Create a room (admin), or replace its scene and end all leases. The picture stays."""
     await call.wait_to_upload()
     async with spooled(call.request, limits.MAX_DOCUMENT_BYTES) as (path, size):
-        scene = await call.node.reader.read("scene", path, size)
+        scene = await uploads.read_scene(call.node.reader, path, size)
     return json_response(*await create_or_replace(call, scene, kept=("picture",)))
 
 

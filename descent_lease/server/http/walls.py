@@ -7,7 +7,7 @@ from descent_lease.document.room import WallDocument
 from descent_lease.server.http import models, spec
 from descent_lease.server.http.access import GmCall, ViewerCall, json_response
 from descent_lease.server.http.bodies import read_model, spooled
-from descent_lease.server.http.reader import WallList
+from descent_lease.server.http.uploads import WallList, read_walls
 
 router = spec.router("walls")
 
@@ -18,7 +18,7 @@ router = spec.router("walls")
 async def replace_walls(call: GmCall) -> Response:
     await call.wait_to_upload()
     async with spooled(call.request, limits.MAX_DOCUMENT_BYTES) as (path, size):
-        walls = await call.node.reader.read("walls", path, size)
+        walls = await read_walls(call.node.reader, path, size)
     return json_response(await call.order(orders.replace_walls, walls))
 
 

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import re
 import socket
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, cast
 
 from websockets.datastructures import Headers
@@ -48,6 +48,7 @@ def _token(headers: Headers) -> str | None:
 class Handshake(asyncio.Protocol):
     def __init__(self, config: Any, server_state: Any, app_state: dict[str, Any]) -> None:
         self._node: Node = config.app.state.node
+        self._authenticated: Callable[[], None] = app_state["authenticated"]
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)
@@ -96,6 +97,8 @@ class Handshake(asyncio.Protocol):
         )
         self._hand_to(connection)
         host.attach(connection)
+        if not connection.closed:
+            self._authenticated()
 
     def _hand_to(self, peer: WebSocket) -> None:
         # A compiled class cannot inherit from asyncio.Protocol, and transports do not ask it to.
