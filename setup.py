@@ -14,9 +14,11 @@ WEB = Path(__file__).parent / "web"
 # All that runs on a tick or a message. It is ordinary typed Python, and runs uncompiled too.
 # Classes there are marked @final so that calls to their methods can be inlined.
 HOT_MODULES = {
-    "core": "connections counters ids leases messages model room token_bucket world writes",
+    "core": "connections counters ids messages room token_bucket world",
+    "core/changes": "queue",
+    "core/leases": "lease movement rules table",
     "core/geometry": "wall_grid",
-    "core/views": "broadcast encoder sight",
+    "core/views": "broadcast encoder entity projection scene sight",
     "wire": "client_codec frames layouts runtime scalars server_codec tables",
     "wire/generated": "accessors readers writers",
     "server/sockets": "websocket",

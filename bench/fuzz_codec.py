@@ -22,10 +22,11 @@ with atheris.instrument_imports(include=["descent_lease"]):
             (machinery.ExtensionFileLoader, machinery.EXTENSION_SUFFIXES),
         ),
     )
+    from descent_lease.core.model import Entity, Lease
+
     from descent_lease.core import codes
     from descent_lease.core.connections import Connection
     from descent_lease.core.messages import Command
-    from descent_lease.core.model import Entity, Lease
     from descent_lease.core.state.entity import EntitySpec
     from descent_lease.core.state.scene import Scene
     from descent_lease.wire import client_codec, frames, server_codec

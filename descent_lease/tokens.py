@@ -6,8 +6,9 @@ import re
 import secrets
 import tempfile
 import time
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 from urllib.parse import urlencode
 from uuid import UUID, uuid4
 
@@ -16,19 +17,25 @@ import jwt
 from descent_lease.core import limits
 from descent_lease.core.errors import Invalid, Unauthenticated
 
-Role = Literal["admin", "gm", "player"]
+Role = Literal["admin", "gm", "player", "spectator", "monitor"]
+_ROLES_WITH_NO_ROOM = ("admin", "monitor")
 
 SECRET_VARIABLE = "DESCENT_LEASE_SECRET"
+OLD_SECRETS_VARIABLE = "DESCENT_LEASE_OLD_SECRETS"
 DEFAULT_TTL_SECONDS = 30 * 24 * 3600
 
 
 class Identity(NamedTuple):
     viewer: str
     role: Role
-    room: str | None  # None for an admin
+    room: str | None  # An admin or a monitor has none.
     name: str
     issued_at: float
     expires_at: float
+
+    @property
+    def is_gm(self) -> bool:
+        return self.role in ("gm", "admin")
 
 
 def load_secret(data: Path) -> str:
@@ -48,6 +55,12 @@ def load_secret(data: Path) -> str:
     if secret := path.read_text("utf-8-sig").strip():
         return secret
     raise Invalid(f"{path} is empty: delete it to get a new secret, or set {SECRET_VARIABLE}")
+
+
+def old_secrets() -> list[str]:
+    """The secrets that are still accepted, but no longer used to sign."""
+    listed = os.environ.get(OLD_SECRETS_VARIABLE, "").split(",")
+    return [secret.strip() for secret in listed if secret.strip()]
 
 
 def check_room_id(room: str) -> str:
@@ -72,7 +85,7 @@ def mint_token(
     now = time.time() if issued_at is None else issued_at
     claims = {"sub": str(UUID(str(viewer or uuid4()))), "role": role, "iat": now}
     claims["exp"] = round(now + ttl)
-    if role != "admin":
+    if role not in _ROLES_WITH_NO_ROOM:
         if room is None:
             raise Invalid(f"a {role} token needs a room", "room")
         claims["room"] = check_room_id(room)
@@ -81,25 +94,33 @@ def mint_token(
     return jwt.encode(claims, jwt.Key.from_secret(secret, "HS256"))
 
 
-def verify_token(secret: str, token: str | None) -> Identity:
-    """Return who the token names, or raise Unauthenticated. No cause quotes the token."""
+def _decode(accepted: Sequence[str], token: str) -> dict[str, Any]:
+    for secret in accepted:
+        with contextlib.suppress(jwt.InvalidSignatureError):
+            return jwt.decode(
+                token,
+                jwt.Key.from_secret(secret, "HS256"),
+                leeway=limits.CLOCK_SKEW_SECONDS,
+                options={"require": ["sub", "role", "iat", "exp"], "verify_exp": False},
+            )
+    raise Unauthenticated("bad token: signed with another secret")
+
+
+def verify_token(accepted: str | Sequence[str], token: str | None) -> Identity:
+    """Return who the token names, or raise Unauthenticated. No cause quotes the token.
+
+    `accepted` is the secret, or each of those that may have signed it.
+    """
     if not token:
         raise Unauthenticated("token missing")
     try:
-        claims = jwt.decode(
-            token,
-            jwt.Key.from_secret(secret, "HS256"),
-            leeway=limits.CLOCK_SKEW_SECONDS,
-            options={"require": ["sub", "role", "iat", "exp"], "verify_exp": False},
-        )
+        claims = _decode([accepted] if isinstance(accepted, str) else accepted, token)
     except jwt.MissingRequiredClaimError as error:
         raise Unauthenticated(f"bad token: no {error.claim} claim") from None
     except jwt.ImmatureSignatureError:
         raise Unauthenticated("bad token: not valid yet; check the clocks") from None
     except jwt.InvalidAudienceError:
         raise Unauthenticated("bad token: it has an aud claim, so is for another service") from None
-    except jwt.InvalidSignatureError:
-        raise Unauthenticated("bad token: signed with another secret") from None
     except (jwt.PyJWTError, ValueError, TypeError):
         raise Unauthenticated("bad token: not a valid HS256 JWT") from None
     try:
@@ -108,10 +129,10 @@ def verify_token(secret: str, token: str | None) -> Identity:
     except (ValueError, TypeError, OverflowError):
         raise Unauthenticated("bad token: sub must be a UUID, and iat and exp numbers") from None
     role, room = claims["role"], claims.get("room")
-    if role not in ("admin", "gm", "player"):
-        raise Unauthenticated("bad token: role must be admin, gm or player")
-    if not (room is None if role == "admin" else isinstance(room, str)):
-        raise Unauthenticated("bad token: a gm or player has a room, and an admin has none")
+    if role not in get_args(Role):
+        raise Unauthenticated(f"bad token: role must be one of {', '.join(get_args(Role))}")
+    if not (room is None if role in _ROLES_WITH_NO_ROOM else isinstance(room, str)):
+        raise Unauthenticated("bad token: an admin or monitor has no room, and the rest have one")
     if not time.time() < expires_at:
         raise Unauthenticated("token expired")
     # JSON can carry a lone surrogate, which could not be sent on as UTF-8.

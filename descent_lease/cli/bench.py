@@ -82,7 +82,7 @@ def command(
         from descent_lease.maps.convert import convert
 
         with map_file.open("rb") as stream:
-            scene = convert(stream.read(limits.MAX_FILE_BYTES + 1)).scene
+            scene = convert(stream.read(limits.MAX_FILE_BYTES + 1)).room.main
     remote = Target(url, load_secret(data)) if url else None
     series = Series(Settings(seconds, warmup, seed, scene), remote, pin=not unpinned)
     if not remote and not is_compiled():

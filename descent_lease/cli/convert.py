@@ -23,7 +23,7 @@ def command(
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
     from descent_lease.core import limits
-    from descent_lease.core.state.scene import scene_to_json
+    from descent_lease.core.state.room import room_to_json
     from descent_lease.maps.convert import convert
 
     try:
@@ -34,9 +34,9 @@ def command(
         fail(f"cannot read {file}: {error.strerror}")
     converted = convert(content, level)
 
-    typer.echo(json.dumps(scene_to_json(converted.scene)))
+    typer.echo(json.dumps(room_to_json(converted.room)))
     for heading, lines in (("Imported", converted.imported), ("Left out", converted.left_out)):
         if lines:
             typer.echo("\n  ".join([f"{heading}:", *lines]), err=True)
-    if converted.picture:
+    if converted.pictures:
         typer.echo("A room document has no picture; `descent-lease import` loads both.", err=True)

@@ -1,6 +1,6 @@
 """`descent-lease demo`."""
 
-from functools import partial
+import time
 from typing import TYPE_CHECKING
 
 import typer
@@ -17,16 +17,18 @@ ROOM = "demo"
 
 async def _prepare(node: "Node") -> None:
     """Make the room unless an earlier demo did, and print the links."""
-    from descent_lease.core import orders
+    from descent_lease.core.changes.access import invite
+    from descent_lease.core.changes.transaction import Transaction
     from descent_lease.tokens import Role, mint_token, room_link, verify_token
 
-    is_new = await node.create_room(ROOM, sample.GM, sample.dungeon())
-    if is_new:
-        host = await node.rooms.loaded(ROOM)
-        admin = verify_token(node.secret, mint_token(node.secret, role="admin"))
+    def invite_players(transaction: Transaction) -> None:
         for name, viewer in sample.PLAYERS.items():
-            invite = partial(orders.invite_viewer, viewer=viewer, name=name, role="player")
-            await host.order(admin, partial(invite, actor=sample.GM))
+            invite(transaction, viewer, name, "player", True, time.time())
+
+    is_new = await node.create_room(ROOM, sample.GM, sample.dungeon().with_wall_ids())
+    if is_new:
+        gm = verify_token(node.secret, mint_token(node.secret, role="admin", viewer=sample.GM))
+        await (await node.rooms.loaded(ROOM)).submit(gm, invite_players)
     people: list[tuple[str, Role, str]] = [("GM", "gm", sample.GM)]
     people += [(name, "player", viewer) for name, viewer in sample.PLAYERS.items()]
     state = "is ready" if is_new else "is as you left it"

@@ -9,8 +9,13 @@ from descent_lease.cli.options import DEFAULT_DATA, Data, option
 
 
 def command(
-    role: Annotated[Literal["player", "gm", "admin"], option("role", "What the holder may do.")],
-    room: Annotated[str | None, option("room", "The room's id; an admin has none.")] = None,
+    role: Annotated[
+        Literal["spectator", "player", "gm", "admin", "monitor"],
+        option("role", "What the holder may do."),
+    ],
+    room: Annotated[
+        str | None, option("room", "The room's id; an admin or monitor has none.")
+    ] = None,
     viewer: Annotated[UUID | None, option("viewer", "Who it is; a new person if absent.")] = None,
     name: Annotated[str, option("name", "Shown to those who watch their drags.")] = "",
     lifetime: Annotated[

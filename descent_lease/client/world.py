@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 from uuid import UUID
 from weakref import WeakSet
 
+from descent_lease.core.codes import UNLIMITED_SIGHT
 from descent_lease.core.ids import uuid_of
-from descent_lease.core.model import UNLIMITED_SIGHT
 from descent_lease.wire.client_codec import Delta, EntityState, Positions, Snapshot
 
 Point = tuple[int, int]

@@ -18,6 +18,7 @@ LOCKED: Final = 6
 BLOCKED: Final = 7
 TOO_MANY: Final = 8
 NOT_SAVED: Final = 9
+NOT_YOUR_TURN: Final = 10
 REJECTION_NAMES: Final = (
     "held",
     "not_ready",
@@ -29,12 +30,38 @@ REJECTION_NAMES: Final = (
     "blocked",
     "too_many",
     "not_saved",
+    "not_your_turn",
 )
 
 # LeaseEndReason
 FINALISED: Final = 0
 EXPIRED: Final = 1
 FORCED: Final = 2
+
+# LeaseEndCause
+CAUSE_UNKNOWN: Final = 0
+CAUSE_EXPIRED: Final = 1
+CAUSE_SAVED: Final = 2
+CAUSE_APPROVED: Final = 3
+CAUSE_STOPPED_SHORT: Final = 4
+CAUSE_OVERRIDDEN: Final = 5
+CAUSE_REFUSED: Final = 6
+CAUSE_PAUSED: Final = 7
+CAUSE_TURN: Final = 8
+CAUSE_OTHER_CONNECTION: Final = 9
+CAUSE_ENTITY_MOVED: Final = 10
+CAUSE_ENTITY_EDITED: Final = 11
+CAUSE_ENTITY_GONE: Final = 12
+CAUSE_SCENE: Final = 13
+CAUSE_REVIEW_OFF: Final = 14
+CAUSE_ACCESS_REVOKED: Final = 15
+CAUSE_BLOCKED: Final = 16
+CAUSE_NOT_SAVED: Final = 17
+CAUSE_GROUP: Final = 18
+CAUSE_SHUTDOWN: Final = 19
+
+# EntityState.sight, for an entity that sees any distance
+UNLIMITED_SIGHT: Final = -1
 
 # DoorState, by the room document's names
 DOOR_STATES: Final = (None, "open", "closed", "locked")

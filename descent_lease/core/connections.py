@@ -1,30 +1,38 @@
-"""A room's connections, addressed by mask."""
+"""A room's connections.
+
+Each connection owns one bit, so any set of connections is an integer, called a mask.
+"""
 
 from collections.abc import Callable
 from typing import final
 
-from descent_lease.core.ids import key_of
+from descent_lease.core.ids import MAIN_SCENE, key_of
 
 
+@final
 class Connection:
-    """One connection. Neither `send` nor `close` may call back into the room."""
+    """One client of a room. Neither `send` nor `close` may call back into the room."""
 
     def __init__(
         self,
         viewer: str,
         name: str,
-        gm: bool,
+        role: str,
         issued_at: float,
         send: Callable[[bytes], object],
         close: Callable[[int, str], object],
     ) -> None:
         self.send = send
-        self.bit = 0  # zero before it joins and after it leaves
-        self.gm = gm
+        self.bit = 0  # It is zero before the connection joins and after it leaves.
+        self.gm = role == "gm" or role == "admin"
+        self.spectator = role == "spectator"
         self.lease_count = 0
+        self.scene = MAIN_SCENE  # This is the scene that it watches.
+        self.wanted_scene: str | None = None
         self.viewer = viewer
         self.key = key_of(viewer)
         self.name = name
+        self.role = role
         self.issued_at = issued_at
         self.close = close
 
@@ -36,7 +44,7 @@ class Connections:
         self._by_position: list[Connection | None] = []
 
     def add(self, connection: Connection) -> None:
-        # The lowest free bit, which keeps masks within a machine word in all but huge rooms.
+        # Taking the lowest free bit keeps masks within a machine word in all but huge rooms.
         connection.bit = ~self.everyone & (self.everyone + 1)
         self.everyone |= connection.bit
         position = connection.bit.bit_length() - 1

@@ -38,7 +38,7 @@ class Conflict(Refused):
 
 
 class PreconditionFailed(Conflict):
-    """The thing has changed since the version that the request names."""
+    """The change was made conditional on a version that is no longer current."""
 
 
 class Overloaded(Refused):

@@ -5,6 +5,8 @@ from uuid import UUID
 
 KEY_BYTES: Final = 16
 NO_KEY: Final = bytes(KEY_BYTES)
+# The id of the scene that every room has.
+MAIN_SCENE: Final = "main"
 
 
 def _swap_halves(raw: bytes) -> bytes:

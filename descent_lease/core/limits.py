@@ -33,8 +33,23 @@ GM_CONNECTIONS: Final = 32
 MAX_VIEWER_CONNECTIONS: Final = 256
 # A mass battle has hundreds; every join sends all that are in sight.
 MAX_ENTITIES: Final = 10_000
-# Twenty times the largest maps in common use.
+# Walls in one scene: twenty times the largest maps in common use.
 MAX_WALLS: Final = 100_000
+# Scenes in a room: every map of a long published campaign.
+MAX_SCENES: Final = 256
+# Walls in all of a room's scenes: seven times that many maps of the usual 200 walls.
+MAX_ROOM_WALLS: Final = 400_000
+# Entities whose turn it can be at once, or that are sent to a scene together: one whole side.
+MAX_PARTY: Final = 1000
+# Cells around a spot that are searched for free ground when a party is sent there.
+MAX_LANDING_CELLS: Final = 2048
+# Characters in a GM's message to a holder: a few sentences.
+MAX_MESSAGE_LENGTH: Final = 1024
+# Changes in one batch: an area effect on a whole army.
+MAX_BATCH_CHANGES: Final = 1000
+# The ends that are remembered of an entity's moves that left review with no ruling. Past it,
+# every approval of that entity must name the move's id.
+MAX_UNRULED_DROPS: Final = 256
 # Characters in the name of a room, entity or viewer: a label, not a description.
 MAX_NAME_LENGTH: Final = 256
 # Owners of one entity: a whole party, many times over.
@@ -44,7 +59,7 @@ MAX_DATA_BYTES: Final = 4096
 # Levels of nesting in `data`: far below where any JSON parser gives up.
 MAX_DATA_DEPTH: Final = 32
 # API changes waiting their turn in one room: more than a bulk edit has in flight.
-MAX_QUEUED_ORDERS: Final = 1024
+MAX_QUEUED_CHANGES: Final = 1024
 # The fewest events between checkpoints, which bounds what a load replays. A room with more
 # walls and entities than this waits for as many events, so a move costs the same in any room.
 CHECKPOINT_EVENTS: Final = 1000
@@ -114,6 +129,10 @@ PLAYER_CALL_BURST: Final = 600
 BODY_SECONDS: Final = 30
 # Bytes in a body that holds one entity, wall or setting.
 MAX_SMALL_BODY_BYTES: Final = 64 * 1024
+# Bytes in a batch: the most changes, each with an entity that has the most data.
+MAX_BATCH_BYTES: Final = 16 * 1024 * 1024
+# Seconds for which the answer to a request with an Idempotency-Key is kept.
+RECEIPT_SECONDS: Final = 24 * 3600
 # Bytes in a room document or a list of walls: a room at every limit, indented.
 MAX_DOCUMENT_BYTES: Final = 96 * 1024 * 1024
 # Bytes in a map file or picture. Exports with a large embedded picture reach 125 MB.
@@ -131,3 +150,19 @@ CLOCK_SKEW_SECONDS: Final = 30
 UNLOAD_SECONDS: Final = 10
 # Seconds that a closing room waits for its last writes: inside a container's usual 10 to stop.
 DRAIN_SECONDS: Final = 5
+
+# The limits above are chosen together, and these relations between them must hold.
+
+# A position update for a full selection, at 24 bytes an entity, fits in a message.
+assert 24 * MAX_LEASES < MAX_MESSAGE_BYTES
+# A full selection can be taken and dropped within one burst.
+assert 2 * MAX_LEASES <= MESSAGE_BURST <= VIEWER_TRAFFIC_BURST
+# One viewer cannot take every place that is open to players.
+assert MAX_VIEWER_CONNECTIONS < MAX_CONNECTIONS - GM_CONNECTIONS
+# The sight kernel's cross products fit in 64 bits.
+assert 2 * (2 * MAX_COORDINATE) ** 2 < 2**63
+# A room may hold a scene, and a batch may hold entities, that are at their own limits.
+assert MAX_WALLS <= MAX_ROOM_WALLS
+assert MAX_BATCH_CHANGES * MAX_DATA_BYTES < MAX_BATCH_BYTES
+# A turn that lists the most entities, at 40 bytes an id, fits in a small body.
+assert 40 * MAX_PARTY < MAX_SMALL_BODY_BYTES

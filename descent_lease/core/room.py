@@ -1,96 +1,77 @@
-"""A room: it takes commands, positions, orders, ticks and the store's answers, one at a time.
+"""A room. It takes commands, positions, changes, ticks and the store's answers, one at a time.
 
-Its effects leave through the connections' `send` and the `store` callback, at once and in order.
+Its effects leave at once and in order, through each connection's `send` and the `store` callback.
 """
 
 from collections.abc import Callable
+from typing import final
 
 from descent_lease.core import codes
+from descent_lease.core.changes.queue import Change, WriteQueue
 from descent_lease.core.connections import Connection
-from descent_lease.core.limits import MAX_LEASES, TICK_HZ
+from descent_lease.core.leases.lease import Lease
+from descent_lease.core.leases.rules import State, check_request
 from descent_lease.core.messages import Command, Position
-from descent_lease.core.model import ACTIVE, SAVING, Entity, Lease, may_move
-from descent_lease.core.state.events import Write
+from descent_lease.core.state.writes import Write
+from descent_lease.core.views.entity import Entity
+from descent_lease.core.views.scene import LiveScene
 from descent_lease.core.world import World
-from descent_lease.core.writes import Order, WriteQueue
 
 
-def _must_wait(lease: Lease, connection: Connection, is_seen: bool, force: bool) -> bool:
-    """A move being saved is never revoked, so its viewer and a GM's force wait their turn.
-
-    So does all that they send about the entity after that, or it would overtake.
-    """
-    if lease.state != SAVING:
-        return False
-    return connection in lease.waiters or (
-        is_seen and (force or connection.key == lease.connection.key)
-    )
-
-
+@final
 class Room:
     def __init__(
         self,
         world: World,
-        seq: int,
         checkpoint_seq: int,
         store: Callable[[Write], object],
         on_news: Callable[[], object],
     ) -> None:
-        """After each call to `store`, call `write_ended` once, and not from within that call."""
+        """After each call to `store`, call `write_ended` once, and not from within that call.
+
+        `on_news` is called when a step has been applied or a move has gone to review.
+        """
         self.world = world
-        self.writes = WriteQueue(world, seq, checkpoint_seq, store, on_news)
+        self.writes = WriteQueue(world, checkpoint_seq, store, on_news)
         self._leases = world.leases
 
     def tick(self) -> None:
-        world = self.world
-        world.tick += 1
-        holders = self._leases.expire(world.tick)
-        world.feed.send_tick(
-            world.tick, holders if world.tick % TICK_HZ else world.connections.everyone
-        )
+        self.world.next_tick()
 
-    def publish(self, connection: Connection, row: Position) -> None:
-        lease = self._leases.by_entity.get(row.key)
+    def publish(self, connection: Connection, position: Position) -> None:
+        lease = self._leases.get(position.key)
         if lease is None:
             return
-        if lease.state != ACTIVE:
-            if connection in lease.waiters:  # so it may hold the entity again by then
-                self._leases.defer(lease, connection, row)
-            return
-        if lease.connection is not connection:
-            return
-        entity, x, y = lease.entity, row.x, row.y
-        # An anchor outside the scene is not clamped, or the drag could not be cancelled.
-        if x != lease.anchor_x or y != lease.anchor_y:
-            x = min(max(x, 0), self.world.width)
-            y = min(max(y, 0), self.world.height)
-        if x != entity.x or y != entity.y:
-            entity.x, entity.y = x, y
-            lease.extend_trail(x, y)
-            self.world.feed.moved(entity)
+        if lease.state is State.ACTIVE:
+            if lease.holder is connection:
+                lease.move_to(position.x, position.y)
+        elif connection in lease.waiters:
+            # This connection has a command waiting, perhaps a Request. If that is granted, this
+            # position belongs to the new drag.
+            self._leases.defer(lease, connection, position)
 
     def command(self, connection: Connection, command: Command) -> None:
         self._decide(connection, command)
         self._advance()
 
-    def submit(self, order: Order) -> None:
-        self.writes.add_order(order)
+    def submit(self, change: Change) -> None:
+        self.writes.add_change(change)
         self._advance()
 
     def write_ended(self, stored: bool) -> None:
         """Report a write's certain outcome. With an uncertain one, the room must be dropped."""
-        if stored:
-            self.writes.stored()
-        else:
-            self.writes.not_stored()
+        self.writes.write_ended(stored)
         self._advance()
 
+    def shut_down(self) -> None:
+        """Tell those whose moves await review that these are lost. Drags can be taken up again."""
+        waiting = [lease for lease in self._leases.all() if lease.in_review]
+        self._leases.revoke(dict.fromkeys(waiting, codes.CAUSE_SHUTDOWN))
+
     def _advance(self) -> None:
-        leases = self._leases
         while True:
-            if leases.unblocked:
-                messages, leases.unblocked = leases.unblocked, []
-                for connection, message in messages:
+            if self._leases.has_resumed():
+                for connection, message in self._leases.take_resumed():
                     if isinstance(message, Command):
                         self._decide(connection, message)
                     else:
@@ -99,45 +80,93 @@ class Room:
                 return
 
     def _decide(self, connection: Connection, command: Command) -> None:
-        entity = self.world.entities.get(command.entity)
-        lease = None if entity is None else entity.lease
-        is_request = command.verb == codes.REQUEST
-        is_seen = entity is not None and self.world.gate.audience(entity, connection.bit) != 0
-        force = is_request and command.force and connection.gm
-        if lease is not None and _must_wait(lease, connection, is_seen, force):
-            self._leases.defer(lease, connection, command)
-        elif entity is None or not is_seen:
-            self._leases.refuse(connection, command, codes.UNKNOWN_ENTITY)
-        elif is_request:
-            self._request(connection, command, entity)
-        elif lease is None or lease.connection is not connection:
-            self._leases.refuse(connection, command, codes.NOT_HOLDER)
-        elif lease.state != ACTIVE:
-            self._leases.confirm(lease, command)  # still under review
+        if not connection.bit:  # It left while its command was waiting.
+            return
+        leases, scene = self._leases, self.world.watched_by(connection)
+        entity = scene.entities.get(command.entity)
+        if entity is not None and not scene.visibility.audience(entity, connection.bit):
+            entity = None
+        lease = leases.get(command.entity)
+        force = command.verb == codes.REQUEST and command.force and connection.gm
+        if lease is not None and _must_wait(lease, connection, entity is not None, force):
+            leases.defer(lease, connection, command)
+        elif command.verb == codes.REQUEST and entity is not None:
+            self._request(connection, command, entity, scene)
+        elif entity is None or lease is None or lease.holder is not connection:
+            self._refuse(connection, command, entity is not None)
+        elif lease.in_review:
+            leases.confirm(lease, command)
         elif command.verb == codes.RENEW:
-            self._leases.renew(lease, command, self.world.tick)
+            leases.renew(lease, command, self.world.tick)
         else:
-            self._leases.pin(lease, command)
-            if lease.at_anchor():
-                self._leases.finish(lease)
-            else:
-                self.writes.add_move(lease)
+            self._release(connection, command)
 
-    def _request(self, connection: Connection, command: Command, entity: Entity) -> None:
-        leases, lease, tick = self._leases, entity.lease, self.world.tick
-        if self.world.feed.paused and not connection.gm:
-            leases.refuse(connection, command, codes.PAUSED)
-        elif entity.spec.locked:
-            leases.refuse(connection, command, codes.LOCKED)
-        elif not may_move(connection, entity.spec) or (command.force and not connection.gm):
-            leases.refuse(connection, command, codes.FORBIDDEN)
-        elif lease is not None and lease.connection.key != connection.key:
-            if command.force:
-                leases.revoke(lease, codes.FORCED)
-                leases.grant(connection, command, entity, tick)
-            else:
-                leases.refuse_as_held(connection, command, lease, tick)
-        elif connection.lease_count >= MAX_LEASES:
-            leases.refuse(connection, command, codes.TOO_MANY)
+    def _request(
+        self, connection: Connection, command: Command, entity: Entity, scene: LiveScene
+    ) -> None:
+        leases, tick = self._leases, self.world.tick
+        rejection = check_request(connection, entity, command.force, self.world.state.settings)
+        if rejection is None:
+            lease = leases.get(entity.key)
+            if lease is not None and lease.holder.key != connection.key:
+                leases.revoke({lease: codes.CAUSE_OVERRIDDEN})
+            leases.grant(connection, command, entity, scene, tick)
+        elif rejection == codes.HELD:
+            view = scene.broadcaster.view_for(entity, connection.bit, tick)
+            leases.refuse_as_held(connection, command, view)
         else:
-            leases.grant(connection, command, entity, tick)
+            leases.refuse(connection, command, rejection)
+
+    def _release(self, connection: Connection, command: Command) -> None:
+        keys = _group_of(command)
+        for key in keys:
+            lease = self._leases.get(key)
+            if lease is not None and connection in lease.waiters:
+                # The Request for that entity is still waiting, and this must not overtake it.
+                self._leases.defer(lease, connection, command)
+                return
+        group = self._dragged_by(connection, keys)
+        if len(group) < len(keys):
+            self._refuse(connection, command, True)
+            return
+        drop = self._leases.drop(group, command)
+        if all(lease.is_at_anchor() for lease in group):
+            self._leases.finish(drop, codes.CAUSE_SAVED, "")
+        else:
+            self.writes.add_drop(drop)
+
+    def _refuse(self, connection: Connection, command: Command, is_seen: bool) -> None:
+        if command.verb == codes.RELEASE and command.together:
+            # A group is dropped whole or not at all, so what is left of it goes back.
+            rest = self._dragged_by(connection, _group_of(command))
+            self._leases.revoke(dict.fromkeys(rest, codes.CAUSE_GROUP))
+        self._leases.refuse(
+            connection, command, codes.NOT_HOLDER if is_seen else codes.UNKNOWN_ENTITY
+        )
+
+    def _dragged_by(self, connection: Connection, keys: list[bytes]) -> list[Lease]:
+        leases = [self._leases.get(key) for key in keys]
+        return [
+            lease
+            for lease in leases
+            if lease is not None and lease.holder is connection and lease.state is State.ACTIVE
+        ]
+
+
+def _group_of(release: Command) -> list[bytes]:
+    if not release.together:
+        return [release.entity]
+    return list(dict.fromkeys([release.entity, *release.together]))
+
+
+def _must_wait(lease: Lease, connection: Connection, is_seen: bool, force: bool) -> bool:
+    """Whether a command about an entity has to wait until its drop is settled.
+
+    The viewer who dropped it may grab it again at once, and a GM may force it, but neither may
+    disturb the move. Whatever they send about it after that waits too, or it would overtake.
+    """
+    if not lease.is_being_saved():
+        return False
+    if connection in lease.waiters:
+        return True
+    return is_seen and (force or connection.key == lease.holder.key)

@@ -1,204 +1,189 @@
-"""A room's state, and what follows from each stored event: leases end, and people are told."""
+"""A running room's state, and what follows from each stored step.
 
-from typing import Final
+After a step has been applied to the stored state, the scenes that are in use catch up with it,
+the leases that the rules no longer allow are ended, and each connection is moved to the scene
+that it should now watch.
+"""
 
-from descent_lease.core.codes import CLOSE_FORBIDDEN, FORCED
+from collections.abc import Sequence
+from typing import Final, final
+
+from descent_lease.core import codes
 from descent_lease.core.connections import Connection, Connections
 from descent_lease.core.counters import Counters
-from descent_lease.core.data import Json
-from descent_lease.core.geometry.wall_grid import WallGrid
 from descent_lease.core.ids import key_of
-from descent_lease.core.leases import LeaseTable
-from descent_lease.core.limits import MAX_CONNECTIONS
-from descent_lease.core.model import IN_REVIEW, Entity, may_move
-from descent_lease.core.state.entity import EntitySpec
-from descent_lease.core.state.events import Event, apply_event
-from descent_lease.core.state.scene import Scene
-from descent_lease.core.state.wall import Wall, wall_for_players
-from descent_lease.core.views.broadcast import Feed
+from descent_lease.core.leases.lease import Lease
+from descent_lease.core.leases.rules import State, check_keep
+from descent_lease.core.leases.table import LeaseTable
+from descent_lease.core.limits import TICK_HZ, UNLOAD_SECONDS
+from descent_lease.core.state.apply import apply
+from descent_lease.core.state.events import CheckedOut, EntityEvent, Event, Loaded, Moved
+from descent_lease.core.state.room import RoomState
+from descent_lease.core.state.viewer import Viewer, is_refused
 from descent_lease.core.views.encoder import Encoder
-from descent_lease.core.views.sight import Gate
+from descent_lease.core.views.scene import LiveScene
+from descent_lease.core.views.watching import choose_scene
 
 REVOKED_CAUSE: Final = "token revoked"
 
 
+@final
 class World:
     def __init__(
         self,
-        scene: Scene,
-        revoked: dict[str, float],
+        state: RoomState,
+        viewers: dict[str, Viewer],
         tick: int,
         encoder: Encoder,
         counters: Counters,
     ) -> None:
         self.tick = tick
+        self.leases = LeaseTable(encoder, counters)
         self.connections = Connections()
-        self.revoked = revoked  # viewer: tokens issued up to this time are refused
-        self.snapshot_bytes = 0  # the largest sent
-        self.scene = scene
-        self.width = scene.width
-        self.height = scene.height
-        self.gate = Gate(scene)
-        self.feed = Feed(encoder, self.connections, self.gate, scene.paused)
-        self.entities = self.feed.entities
-        self.leases = LeaseTable(encoder, self.feed, counters)
-        self._create_entities()
+        # Only the scenes that are in use are here, so the others cost no time and little memory.
+        self._live: dict[str, LiveScene] = {}
+        self._ticking: list[LiveScene] = []
+        self.state = state
+        self.viewers = viewers
+        self.snapshot_bytes = 0  # This is the size of the largest snapshot sent.
+        self._encoder = encoder
 
-    def _create_entities(self) -> None:
-        for spec in self.scene.entities.values():
-            entity = Entity(spec)
-            self.entities[entity.key] = entity
+    # Scenes
 
-    def entity(self, entity_id: str) -> Entity | None:
-        return self.entities.get(key_of(entity_id))
+    def scene(self, id: str) -> LiveScene:
+        """The scene in use with that id. It is built from the stored one if need be."""
+        scene = self._live.get(id)
+        if scene is None:
+            scene = self._live[id] = LiveScene(id, self.state, self.connections, self._encoder)
+            self._ticking.append(scene)
+        scene.last_used = self.tick
+        return scene
+
+    def watched_by(self, connection: Connection) -> LiveScene:
+        return self._live[connection.scene]
+
+    def next_tick(self) -> None:
+        self.tick = tick = self.tick + 1
+        must_hear = self.leases.expire(tick)
+        if tick % TICK_HZ == 0:
+            must_hear = self.connections.everyone
+            self._unload_unused_scenes()
+        for scene in self._ticking:
+            scene.broadcaster.send_tick(tick, must_hear)
+
+    def _unload_unused_scenes(self) -> None:
+        for scene in self._ticking:
+            if scene.visibility.watchers or scene.lease_count:
+                scene.last_used = self.tick
+            elif self.tick - scene.last_used > UNLOAD_SECONDS * TICK_HZ:
+                self._unload(scene)
+
+    def _unload(self, scene: LiveScene) -> None:
+        del self._live[scene.id]
+        # This makes a new list, because the caller may be looping over the old one.
+        self._ticking = list(self._live.values())
 
     # Connections
 
-    def is_revoked(self, viewer: str, issued_at: float) -> bool:
-        return viewer in self.revoked and issued_at <= self.revoked[viewer]
-
     def join(self, connection: Connection) -> None:
         self.connections.add(connection)
-        self._introduce(connection)
-
-    def _introduce(self, connection: Connection) -> None:
-        self.gate.admit(connection, self.entities.values())
-        size = self.feed.send_snapshot(connection, self.scene, self.tick)
-        self.snapshot_bytes = max(self.snapshot_bytes, size)
+        self._watch(connection, self._scene_for(connection))
 
     def leave(self, connection: Connection) -> None:
         """Its leases run on, so that the viewer can take them back."""
         if connection.bit:
-            self.gate.dismiss(connection, self.entities)
+            self.watched_by(connection).visibility.remove(connection)
             self.connections.remove(connection)
             self.leases.holders_changed()
 
-    def seen_by(self, viewer: str) -> list[Entity]:
-        """What that viewer sees now as a player, connected or not."""
-        visitor = Connection(viewer, "", False, 0.0, lambda data: None, lambda code, reason: None)
-        visitor.bit = 1 << MAX_CONNECTIONS
-        self.gate.admit(visitor, self.entities.values())
-        connections = self.gate.seats_of(viewer)
-        seen = [
-            entity for entity in self.entities.values() if self.gate.audience(entity, connections)
-        ]
-        self.gate.dismiss(visitor, self.entities)
-        return seen
+    def _scene_for(self, connection: Connection) -> str:
+        return choose_scene(self.state, connection.viewer, connection.gm, connection.wanted_scene)
 
-    # Events
+    def _watch(self, connection: Connection, scene: str) -> None:
+        size = self.scene(scene).watch(connection, self.tick)
+        self.snapshot_bytes = max(self.snapshot_bytes, size)
 
-    def apply(self, event: Event, checkpoint: Scene | None) -> None:
-        kind, detail = event.kind, event.detail
-        walls = self.scene.walls
-        apply_event(self.scene, kind, detail)
-        if "entity" in detail:
-            self._entity_changed(detail["entity"])
-        elif kind == "wall_changed":
-            self._wall_changed(detail["index"], walls[detail["index"]])
-        elif kind == "settings_changed":
-            self._settings_changed(detail["changes"])
-        elif kind == "picture_changed":
-            self.feed.scene_changed(self.connections.everyone)
-        elif kind == "viewer_revoked":
-            self._viewer_revoked(detail["revoked"], detail["tokens_before"])
-        elif kind == "walls_replaced":
-            assert checkpoint is not None
-            self.scene.walls = checkpoint.walls
-            self._walls_replaced(walls)
-        elif kind == "replaced" or kind == "checked_out":
-            assert checkpoint is not None
-            self._scene_replaced(checkpoint.copy())
+    def _is_refused(self, connection: Connection) -> bool:
+        return is_refused(self.viewers, connection.viewer, connection.role, connection.issued_at)
 
-    def _entity_changed(self, entity_id: str) -> None:
-        key = key_of(entity_id)
-        spec = self.scene.entities.get(entity_id)
-        entity = self.entities.get(key) or self.feed.just_deleted(key)
-        if entity is None:
-            assert spec is not None
-            entity = Entity(spec)
-            entity.deleted = True
-        before = entity.spec
-        owners_before = () if entity.deleted else before.owners
-        self.feed.about_to_change(entity)
-        moved = spec is None or spec.x != before.x or spec.y != before.y
-        lease = entity.lease
-        if lease is not None and (
-            spec is None or moved or not _keeps_lease(lease.connection, spec)
-        ):
-            self.leases.revoke(lease, FORCED)
-        if moved:
-            self.feed.placed(entity)
-        entity.deleted = spec is None
-        if spec is None:
-            del self.entities[key]
-        else:
-            entity.take(spec)
-            self.entities[key] = entity
-        self.feed.look_again(self.gate.update_eye(entity, owners_before))
-
-    def _wall_changed(self, index: int, before: Wall) -> None:
-        after = self.scene.walls[index]
-        if after[:4] == before[:4]:
-            self.gate.grid.change_wall(self.scene.walls, index)
-        else:
-            self.gate.grid = WallGrid(self.scene.walls, self.width, self.height)
-        players = self._players()
-        self.feed.look_again(players)
-        self._tell_of_wall(self.gate.gm_connections, index, before, after)
-        self._tell_of_wall(players, index, wall_for_players(before), wall_for_players(after))
-
-    def _tell_of_wall(self, connections: int, index: int, before: Wall, after: Wall) -> None:
-        if before._replace(door=after.door) != after:
-            self.feed.scene_changed(connections)
-        elif before != after:
-            self.feed.door_changed(connections, index, after)
-
-    def _walls_replaced(self, before: tuple[Wall, ...]) -> None:
-        after = self.scene.walls
-        self.gate.grid = WallGrid(after, self.width, self.height)
-        self.feed.look_again(self._players())
-        self.feed.scene_changed(self.gate.gm_connections)
-        if list(map(wall_for_players, before)) != list(map(wall_for_players, after)):
-            self.feed.scene_changed(self._players())
-
-    def _settings_changed(self, changes: Json) -> None:
-        scene = self.scene
-        for lease in self.leases.all():
-            if changes.get("paused") or (lease.state == IN_REVIEW and not scene.review):
-                self.leases.revoke(lease, FORCED)
-        if "paused" in changes:
-            self.feed.set_paused(scene.paused)
-        if "fog" in changes:
-            self.gate.fog = scene.fog
-            self.feed.look_again(self._players())
-        if list(changes) != ["paused"]:
-            self.feed.scene_changed(self.connections.everyone)
-
-    def _viewer_revoked(self, viewer: str, tokens_before: float) -> None:
-        self.revoked[viewer] = tokens_before
-        for lease in self.leases.all():
-            if self.is_revoked(lease.connection.viewer, lease.connection.issued_at):
-                self.leases.revoke(lease, FORCED)
+    def update_viewers(self, viewers: Sequence[Viewer]) -> None:
+        """Take stored changes of access, and put out those whose tokens they refuse."""
+        for viewer in viewers:
+            self.viewers[viewer.id] = viewer
+        refused = [lease for lease in self.leases.all() if self._is_refused(lease.holder)]
+        self.leases.revoke(dict.fromkeys(refused, codes.CAUSE_ACCESS_REVOKED))
         for connection in self.connections.all():
-            if self.is_revoked(connection.viewer, connection.issued_at):
+            if self._is_refused(connection):
                 self.leave(connection)
-                connection.close(CLOSE_FORBIDDEN, REVOKED_CAUSE)
+                connection.close(codes.CLOSE_FORBIDDEN, REVOKED_CAUSE)
 
-    def _scene_replaced(self, scene: Scene) -> None:
-        for lease in self.leases.all():
-            self.leases.revoke(lease, FORCED)
-        self.scene = scene
-        self.width = scene.width
-        self.height = scene.height
-        self.gate = Gate(scene)
-        self.feed.start_over(self.gate, scene.paused)
-        self._create_entities()
+    # Steps
+
+    def apply(self, events: Sequence[Event]) -> None:
+        """Apply stored events, and bring the scenes, leases and connections into line."""
+        was_paused = self.state.settings.paused
+        for event in events:
+            apply(self.state, event)
+        ids = [event.entity for event in events if isinstance(event, EntityEvent)]
+        if all(isinstance(event, Moved) for event in events):
+            # This is nearly every step, and it can affect nothing but the entities that it names.
+            for scene in self._ticking:
+                scene.follow_entities(ids)
+            self._check_leases([self.leases.get(key_of(id)) for id in ids], was_paused)
+            return
+        replaced = [scene for scene in self._ticking if self._was_replaced(scene, events)]
+        for scene in replaced:
+            self._unload(scene)
+        for scene in self._ticking:
+            scene.follow_settings()
+            scene.follow_walls()
+            scene.follow_entities(ids)
+        ended = [lease for lease in self.leases.all() if lease.scene in replaced]
+        self.leases.revoke(dict.fromkeys(ended, codes.CAUSE_SCENE))
+        self._check_leases(self.leases.all(), was_paused)
+        self._move_connections({scene.id for scene in replaced})
+
+    def _was_replaced(self, scene: LiveScene, events: Sequence[Event]) -> bool:
+        """Whether those who watch it must start again from a snapshot."""
+        stored = self.state.scenes.get(scene.id)
+        if stored is None or stored.width != scene.width or stored.height != scene.height:
+            return True
+        for event in events:
+            if isinstance(event, CheckedOut):
+                return True
+            if isinstance(event, Loaded) and (event.scene is None or event.scene == scene.id):
+                return True
+        return False
+
+    def _check_leases(self, leases: Sequence[Lease | None], was_paused: bool) -> None:
+        causes: dict[Lease, int] = {}
+        for lease in leases:
+            # A lease that is saving is this step's own, and the caller finishes it next.
+            if lease is not None and lease.state is not State.SAVING:
+                before = lease.granted_spec
+                now, settings = self.state.entity(before.id), self.state.settings
+                cause = check_keep(lease.holder, lease.state, before, now, settings, was_paused)
+                if cause is not None:
+                    causes[lease] = cause
+        self.leases.revoke(causes)
+
+    def _move_connections(self, replaced: set[str]) -> None:
+        """A player stays in a scene for as long as they have an entity there."""
+        chosen: dict[tuple[str, bool, str | None], str] = {}
         for connection in self.connections.all():
-            self._introduce(connection)
-
-    def _players(self) -> int:
-        return self.connections.everyone & ~self.gate.gm_connections
-
-
-def _keeps_lease(connection: Connection, spec: EntitySpec) -> bool:
-    return may_move(connection, spec) and not spec.locked
+            scene = connection.scene
+            stays = scene not in replaced
+            if stays and (
+                connection.gm or self._live[scene].visibility.has_entities(connection.viewer)
+            ):
+                continue
+            who = connection.viewer, connection.gm, connection.wanted_scene
+            if who not in chosen:
+                chosen[who] = self._scene_for(connection)
+            if stays and chosen[who] == scene:
+                continue
+            if stays:
+                held = [lease for lease in self.leases.all() if lease.holder is connection]
+                self.leases.revoke(dict.fromkeys(held, codes.CAUSE_SCENE))
+                self._live[scene].visibility.remove(connection)
+            self._watch(connection, chosen[who])

@@ -3,6 +3,7 @@
 import json
 import math
 from collections import Counter
+from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -16,6 +17,7 @@ HALF_CHARACTER = "holds half of a character (an unpaired surrogate escape)"
 _CAUSES = {
     "extra_forbidden": "unknown key",
     "model_type": "must be a JSON object",
+    "model_attributes_type": "must be a JSON object",
     "tuple_type": "Input should be a valid list",
     "string_unicode": HALF_CHARACTER,
 }
@@ -74,9 +76,14 @@ def validate(model: type[Model], value: Any) -> Model:
     try:
         return model.model_validate(value)
     except ValidationError as failure:
-        errors = failure.errors(include_url=False, include_input=False)
-        # A mistyped key is also a missing one; the typo is the cause.
-        error = next((e for e in errors if e["type"] == "extra_forbidden"), errors[0])
-        steps = (f"[{s}]" if isinstance(s, int) else f".{excerpt(s)}" for s in error["loc"])
-        cause = _CAUSES.get(error["type"], error["msg"].removeprefix("Value error, "))
-        raise Invalid(cause, "".join(steps).removeprefix(".") or None) from None
+        raise explain(failure.errors(include_url=False, include_input=False)) from None
+
+
+def explain(errors: Sequence[Mapping[str, Any]]) -> Invalid:
+    """Turn pydantic's errors into one, which names the field at fault."""
+    # A mistyped key is also a missing one, and the typo is the cause.
+    error = next((e for e in errors if e["type"] == "extra_forbidden"), errors[0])
+    path = [step for step in error["loc"] if step != "[key]"]
+    steps = (f"[{step}]" if isinstance(step, int) else f".{excerpt(step)}" for step in path)
+    cause = _CAUSES.get(error["type"], error["msg"].removeprefix("Value error, "))
+    return Invalid(cause, "".join(steps).removeprefix(".") or None)

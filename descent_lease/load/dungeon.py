@@ -6,7 +6,7 @@ from random import Random
 
 from descent_lease.core.limits import SQUARE
 from descent_lease.core.state.scene import Scene
-from descent_lease.core.state.wall import Wall
+from descent_lease.core.state.wall import Wall, Walls
 
 COLUMNS, ROWS = 4, 3
 CHAMBER_WIDTH, CHAMBER_HEIGHT = 12 * SQUARE, 9 * SQUARE
@@ -28,7 +28,7 @@ def generate_dungeon(random: Random) -> Scene:
                 left = x + random.randrange(SQUARE, CHAMBER_WIDTH - 2 * SQUARE)
                 top = y + random.randrange(SQUARE, CHAMBER_HEIGHT - 2 * SQUARE)
                 walls += _pillar(left, top)
-    return Scene(width, height, walls=tuple(walls))
+    return Scene(width, height, walls=Walls(walls))
 
 
 def _side(random: Random, x: int, y: int, dx: int, dy: int, *, inner: bool) -> list[Wall]:

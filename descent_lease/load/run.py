@@ -12,7 +12,7 @@ import httpx
 from descent_lease.client import Api
 from descent_lease.core.data import Json
 from descent_lease.core.errors import Invalid, Unavailable
-from descent_lease.core.state.scene import scene_to_json
+from descent_lease.core.state.room import room_of, room_to_json
 from descent_lease.load.judge import Record, judge
 from descent_lease.load.link import Link
 from descent_lease.load.plan import Plan
@@ -97,7 +97,7 @@ class _Run:
         empty = await self._usage_then_metrics()
         for done, room in enumerate(rooms if dialect.has_rules else []):
             self.progress("making rooms", done / len(rooms))
-            await asyncio.to_thread(self.api.room(room.id).put, scene_to_json(room.scene))
+            await asyncio.to_thread(self.api.room(room.id).put, room_to_json(room_of(room.scene)))
             self.created.append(room.id)
         sittings = await self._seat_everyone(JOINING_AT_ONCE)
         script = write_script(sittings, dialect)

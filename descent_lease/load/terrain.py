@@ -19,7 +19,7 @@ CAMP_RAYS, CAMP_CLEAR_RAYS = 16, 14
 class Terrain:
     def __init__(self, scene: Scene, random: Random) -> None:
         self.width, self.height = scene.width, scene.height
-        self.grid = WallGrid(scene.walls, scene.width, scene.height)
+        self.grid = WallGrid(list(scene.walls), scene.width, scene.height)
         self._random = random
 
     def anywhere(self) -> Point:

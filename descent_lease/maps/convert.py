@@ -5,8 +5,10 @@ from typing import NamedTuple
 from descent_lease.core import limits
 from descent_lease.core.data import Json
 from descent_lease.core.errors import Invalid, TooLarge
-from descent_lease.core.state.scene import Scene
-from descent_lease.document.reading import read_json, validate
+from descent_lease.core.ids import MAIN_SCENE
+from descent_lease.core.state.room import RoomState, room_of
+from descent_lease.core.state.wall import Walls
+from descent_lease.document.reading import excerpt, read_json, validate
 from descent_lease.document.room import RoomDocument
 from descent_lease.maps.foundry import read_foundry
 from descent_lease.maps.picture import embedded_picture, is_picture, media_type
@@ -20,27 +22,36 @@ _UVTT, _FOUNDRY, _ROOM = "Universal VTT map", "Foundry scene", "room file"
 class Converted(NamedTuple):
     """`imported` and `left_out` are sentences for the GM."""
 
-    scene: Scene
-    picture: bytes | None
+    room: RoomState
+    pictures: dict[str, bytes]  # They are keyed by scene.
+    stated: frozenset[str] | None  # These are the keys of a room file. A map has None.
     imported: list[str]
     left_out: list[str]
-    unstated: tuple[str, ...]  # settings that the file says nothing of, so a room keeps its own
 
 
 def convert(content: bytes, level: str | None = None) -> Converted:
     """Read a map file, or raise Invalid or TooLarge. `level` picks one of several floors."""
-    kind, draft = read_map(content, level)
-    unstated: tuple[str, ...] = ()
-    # A room file is already ours, and comes back exactly as it was exported.
-    if kind != _ROOM:
-        _mend_walls(draft)
-        unstated = ("paused", "review") if draft.scene.name else ("paused", "review", "name")
+    kind, fields = _open(content, level)
+    if kind == _ROOM:
+        return _read_room(fields)
+    draft = _read_foreign(kind, fields, level)
+    _mend_walls(draft)
+    pictures = {MAIN_SCENE: draft.picture} if draft.picture else {}
     imported = _summary(kind, draft) + draft.imported
-    return Converted(draft.scene, draft.picture, imported, draft.left_out, unstated)
+    return Converted(room_of(draft.scene), pictures, None, imported, draft.left_out)
 
 
 def read_map(content: bytes, level: str | None = None) -> tuple[str, Draft]:
-    """Return the format's name, and the map with its walls just where the file has them."""
+    """Return the format's name, and another program's map with its walls just as it has them."""
+    kind, fields = _open(content, level)
+    return kind, _read_foreign(kind, fields, level)
+
+
+def _read_foreign(kind: str, fields: Json, level: str | None) -> Draft:
+    return read_foundry(fields, level or None) if kind == _FOUNDRY else read_uvtt(fields)
+
+
+def _open(content: bytes, level: str | None) -> tuple[str, Json]:
     if len(content) > limits.MAX_FILE_BYTES:
         raise TooLarge(f"the file is larger than {limits.MAX_FILE_BYTES // 2**20} MiB")
     if content.startswith(b"PK\x03\x04"):
@@ -49,11 +60,9 @@ def read_map(content: bytes, level: str | None = None) -> tuple[str, Draft]:
         raise Invalid("this is a picture, not a map file; upload it as a room's picture")
     fields = read_json(content)
     kind = _format_of(fields)
-    if kind == _FOUNDRY:
-        return kind, read_foundry(fields, level or None)
-    if level:
+    if level and kind != _FOUNDRY:
         raise Invalid(f"a {kind} has only one floor, so there is none to choose", "level")
-    return kind, read_uvtt(fields) if kind == _UVTT else _read_room(fields)
+    return kind, fields
 
 
 def _format_of(fields: object) -> str:
@@ -74,16 +83,27 @@ def _format_of(fields: object) -> str:
     raise Invalid(f"this JSON is not a {_UVTT}, a {_FOUNDRY} or a {_ROOM}")
 
 
-def _read_room(fields: Json) -> Draft:
-    picture = embedded_picture(fields.pop("picture", None), "picture")
-    return Draft(validate(RoomDocument, fields).to_scene(), picture)
+def _read_room(fields: Json) -> Converted:
+    """A room file is already ours, and comes back exactly as it was exported."""
+    found = {MAIN_SCENE: embedded_picture(fields.pop("picture", None), "picture")}
+    if isinstance(scenes := fields.get("scenes"), dict):
+        for id, scene in scenes.items():
+            if isinstance(scene, dict):
+                found[id] = embedded_picture(
+                    scene.pop("picture", None), f"scenes.{excerpt(id)}.picture"
+                )
+    room = validate(RoomDocument, fields).to_room()
+    imported = _summary(_ROOM, Draft(room.main, found[MAIN_SCENE]))
+    imported += tally({"more scene": len(room.scenes) - 1}, "{}.")
+    pictures = {id: picture for id, picture in found.items() if picture}
+    return Converted(room, pictures, frozenset(fields), imported, [])
 
 
 def _mend_walls(draft: Draft) -> None:
     walls = [wall for wall in draft.scene.walls if wall[:2] != wall[2:4]]
     draft.left_out += tally({"wall": len(draft.scene.walls) - len(walls)}, "{} of no length.")
     welded = weld(walls)
-    draft.scene.walls = welded.walls
+    draft.scene.walls = Walls(welded.walls)
     draft.imported += tally({"hairline gap": welded.closed}, "Closed {} between walls.")
     draft.left_out += tally(
         {"hairline gap": welded.left_open}, "{} that could not be closed without harming a wall."

@@ -7,7 +7,7 @@ from descent_lease.core.data import Json
 from descent_lease.core.errors import Invalid
 from descent_lease.core.state.entity import EntitySpec
 from descent_lease.core.state.scene import Scene
-from descent_lease.core.state.wall import Wall
+from descent_lease.core.state.wall import Wall, Walls
 from descent_lease.document.reading import validate
 from descent_lease.maps.floors import choose_floor, listed
 from descent_lease.maps.foundry_grid import Grid, grid_of
@@ -52,7 +52,9 @@ def read_foundry(fields: Json, level: str | None) -> Draft:
         if choice is None or choice.has_token(token)
     }
     draft = Draft(
-        Scene(width, height, source.name, source.token_vision, walls=walls, entities=entities)
+        Scene(
+            width, height, source.name, source.token_vision, walls=Walls(walls), entities=entities
+        )
     )
 
     if choice:

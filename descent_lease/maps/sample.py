@@ -7,8 +7,9 @@ from uuid import NAMESPACE_URL, uuid5
 from descent_lease.core.data import data_to_text
 from descent_lease.core.limits import SQUARE
 from descent_lease.core.state.entity import EntitySpec
+from descent_lease.core.state.room import RoomState, room_of
 from descent_lease.core.state.scene import Scene
-from descent_lease.core.state.wall import Wall
+from descent_lease.core.state.wall import Wall, Walls
 
 
 def _id(name: str) -> str:
@@ -36,7 +37,7 @@ def _token(name: str, column: int, row: int, colour: str, **more: Any) -> Entity
     )
 
 
-def dungeon() -> Scene:
+def dungeon() -> RoomState:
     walls = [
         # The gatehouse, where the party starts, opens east into the hall.
         *_walls((7, 6), (7, 5), (1, 5), (1, 12), (3, 12)),
@@ -77,4 +78,5 @@ def dungeon() -> Scene:
         _token("Chest", 13, 14, "#c7a23a", shared=True),
     ]
     entities = {token.id: token for token in tokens}
-    return Scene(26 * SQUARE, 17 * SQUARE, "The Sunken Gate", walls=tuple(walls), entities=entities)
+    gate = Scene(26 * SQUARE, 17 * SQUARE, "The Sunken Gate", walls=Walls(walls), entities=entities)
+    return room_of(gate)

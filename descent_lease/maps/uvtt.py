@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field, FiniteFloat, PositiveFloat
 from descent_lease.core import limits
 from descent_lease.core.data import Json
 from descent_lease.core.state.scene import Scene
-from descent_lease.core.state.wall import Wall
+from descent_lease.core.state.wall import Wall, Walls
 from descent_lease.document.reading import validate
 from descent_lease.maps.picture import embedded_picture
 from descent_lease.maps.source import (
@@ -70,7 +70,7 @@ def read_uvtt(fields: Json) -> Draft:
 
     width, height = (to_extent(side, "resolution.map_size") for side in (size.x, size.y))
     return Draft(
-        Scene(width, height, walls=tuple(walls)),
+        Scene(width, height, walls=Walls(walls)),
         embedded_picture(fields.get("image"), "image"),
         imported=tally(
             {"open door": sum(not portal.closed for portal in source.portals)},

@@ -42,7 +42,7 @@ def room_metrics(
 ) -> Iterator[Metric]:
     running = [host for host in hosts.values() if host.is_running]
     connections = sum(len(host.sockets) for host in running)
-    leases = sum(len(host.room.world.leases.by_entity) for host in running)
+    leases = sum(host.room.world.leases.count() for host in running)
     yield GaugeMetricFamily("descent_lease_rooms", "Rooms loaded", len(running))
     yield GaugeMetricFamily("descent_lease_connections", "WebSockets in rooms", connections)
     yield GaugeMetricFamily("descent_lease_leases", "Leases held", leases)

@@ -1,16 +1,18 @@
 """A node's parts, put together."""
 
-from descent_lease.core import orders
 from descent_lease.core.counters import Counters
-from descent_lease.core.state.scene import Scene
+from descent_lease.core.state.room import RoomState
+from descent_lease.core.state.writes import Receipt
 from descent_lease.server.hosting.claims import Claims
 from descent_lease.server.hosting.rooms import Rooms
 from descent_lease.server.hosting.ticker import Ticker
 from descent_lease.server.http.reader import Reader
 from descent_lease.server.metrics import Metrics, room_metrics
+from descent_lease.server.operators import Operators
 from descent_lease.server.settings import Address, Settings
 from descent_lease.store.cluster import Membership
 from descent_lease.store.store import Store
+from descent_lease.tokens import old_secrets
 
 
 class Node:
@@ -19,7 +21,9 @@ class Node:
     ) -> None:
         self.settings = settings
         self.url = url  # where it listens
-        self.secret = secret
+        self.secret = secret  # It signs with this one, and accepts any of `secrets`.
+        self.secrets = [secret, *old_secrets()]
+        self.operators = Operators()
         self.store = store
         self.reader = Reader()
         self.metrics = Metrics()
@@ -35,10 +39,11 @@ class Node:
             return Claims(self.store, membership)
         from descent_lease.server.cluster.placement import ClusterClaims
 
-        return ClusterClaims(self.store, membership, self.secret)
+        return ClusterClaims(self.store, membership, self.secrets)
 
-    async def create_room(self, room_id: str, actor: str, scene: Scene) -> bool:
-        """False if the room exists already."""
+    async def create_room(
+        self, room_id: str, actor: str, contents: RoomState, receipt: Receipt | None = None
+    ) -> str | None:
+        """Return the new room's history, or None if the room exists already."""
         async with self.rooms.turn(room_id):
-            event = orders.scene_event("created", actor, scene)
-            return await self.store.create_room(room_id, scene, event)
+            return await self.store.create_room(room_id, actor, contents, receipt)

@@ -16,9 +16,10 @@ import sqlalchemy as sa
 
 from descent_lease.core import limits
 from descent_lease.core.errors import Conflict, Invalid, Unavailable
+from descent_lease.store import viewers as viewer_rows
 from descent_lease.store.connect import open_database
 from descent_lease.store.database import Database
-from descent_lease.store.rooms import EXISTS
+from descent_lease.store.rooms import EXISTS, new_history
 from descent_lease.store.schema import (
     DELETED,
     ERASING,
@@ -26,8 +27,8 @@ from descent_lease.store.schema import (
     chunks,
     events,
     pictures,
+    receipts,
     rooms,
-    upsert,
     viewers,
 )
 from descent_lease.store.sqlite import FILE_NAME, SERVE_LOCK
@@ -116,13 +117,9 @@ def _copy_contents(source: sa.Connection, target: sa.Connection) -> Totals:
     of_whole = chunks.c.picture.in_(sa.select(pictures.c.id).where(whole))
     _copy(source, target, checkpoints, checkpoints.c.room.in_(ids), LARGE_ROWS)
     _copy(source, target, chunks, of_whole, LARGE_ROWS)
-    # A revocation made since the backup stands.
-    insert = upsert(target, viewers)
-    merge = insert.on_conflict_do_update(
-        index_elements=["room", "id"],
-        set_=dict(insert.excluded),
-        where=insert.excluded.tokens_before > viewers.c.tokens_before,
-    )
+    _copy(source, target, receipts, receipts.c.room.in_(ids), SMALL_ROWS)
+    # A revocation or a demotion that was made since the backup stands.
+    merge = viewer_rows.merge(target, only_if_later=True)
     _copy(source, target, viewers, viewers.c.room.in_(ids), SMALL_ROWS, merge)
     return Totals(
         rooms=source.execute(sa.select(sa.func.count()).where(EXISTS)).scalar_one(),
@@ -155,6 +152,7 @@ def _make_room(target: sa.Connection, saved: sa.Row[Any], age: float, replace: b
     # stays loaded for UNLOAD_SECONDS, which bounds how often it has been loaded since.
     skipped = SPARE_EPOCHS + int(age / limits.UNLOAD_SECONDS)
     row = saved._asdict() | {"epoch": saved.epoch + min(skipped, (LAST_EPOCH - saved.epoch) // 2)}
+    row["history"] = new_history()
     present = target.execute(sa.select(rooms).where(rooms.c.id == room).with_for_update()).first()
     if present is None:
         target.execute(rooms.insert(), row)
@@ -166,12 +164,15 @@ def _make_room(target: sa.Connection, saved: sa.Row[Any], age: float, replace: b
         target.execute(rooms.update().where(rooms.c.id == room).values(row))
         target.execute(events.delete().where(events.c.room == room))
         target.execute(checkpoints.delete().where(checkpoints.c.room == room))
-        target.execute(viewers.delete().where(viewers.c.room == room, viewers.c.tokens_before == 0))
+        target.execute(
+            viewers.delete().where(viewers.c.room == room, ~viewer_rows.HAS_REFUSED_TOKENS)
+        )
     else:
         raise Conflict(
             f"room {room} is already in the store, so nothing was restored;"
             " --replace puts the backup's rooms in place of the store's"
         )
+    target.execute(receipts.delete().where(receipts.c.room == room))
     its = pictures.c.room == room
     target.execute(chunks.delete().where(chunks.c.picture.in_(sa.select(pictures.c.id).where(its))))
     target.execute(pictures.delete().where(its))

@@ -14,7 +14,9 @@ import structlog
 from sqlalchemy.engine.interfaces import DBAPICursor
 
 from descent_lease.core.errors import Unavailable
-from descent_lease.core.state.events import Outcome, Write
+from descent_lease.core.state.events import event_to_json
+from descent_lease.core.state.writes import Outcome, Write
+from descent_lease.store import receipts, viewers
 from descent_lease.store import rooms as room_rows
 from descent_lease.store.checkpoints import Checkpoint
 from descent_lease.store.database import Database
@@ -36,7 +38,7 @@ FENCE = (
     "UPDATE rooms SET seq = given.column4 FROM (VALUES {}) AS given"
     " WHERE id = given.column1 AND epoch = given.column2 AND seq = given.column3"
 )
-APPEND = "INSERT INTO events (room, seq, kind, at, viewer, detail) VALUES {}"
+APPEND = "INSERT INTO events (room, seq, kind, at, viewer, detail, step) VALUES {}"
 
 
 class Pending(NamedTuple):
@@ -93,24 +95,23 @@ class BatchWriter:
     def _apply(self, connection: sa.Connection, batch: list[Pending], at: float) -> None:
         fences: list[object] = []
         rows: list[object] = []
-        rare = []
         for pending in batch:
-            room, write = pending.room, pending.write
-            seq = write.first_seq - 1
-            plain = pending.checkpoint is None
-            for kind, viewer, detail in write.events:
-                seq += 1
-                rows += (room, seq, kind, at, viewer, to_json(detail))
-                plain = plain and kind == "moved"
-            fences += (room, pending.epoch, write.first_seq - 1, seq)
-            if not plain:
-                rare.append(pending)
+            room, seq = pending.room, pending.write.first_seq
+            for viewer, its_events, undoes in pending.write.steps:
+                step = seq
+                for event in its_events:
+                    detail = event_to_json(event)
+                    if undoes is not None:
+                        detail["undoes"] = undoes
+                    rows += (room, seq, event.kind, at, viewer, to_json(detail), step)
+                    seq += 1
+            fences += (room, pending.epoch, pending.write.first_seq - 1, seq - 1)
         cursor = connection.connection.cursor()
         if self._execute(cursor, FENCE, 4, fences) != len(batch):
             raise _Fenced
-        self._execute(cursor, APPEND, 6, rows)
-        for pending in rare:
-            _apply_side_effects(connection, pending)
+        self._execute(cursor, APPEND, 7, rows)
+        for pending in batch:
+            _store_the_rest(connection, pending)
 
     def _execute(self, cursor: DBAPICursor, template: str, width: int, values: list[object]) -> int:
         changed = 0
@@ -140,17 +141,15 @@ def _statement(template: str, placeholder: str, width: int, rows: int) -> str:
     return template.format(", ".join([row] * rows))
 
 
-def _apply_side_effects(connection: sa.Connection, pending: Pending) -> None:
-    room, write, checkpoint = pending.room, pending.write, pending.checkpoint
-    for event in write.events:
-        if event.kind in ("viewer_invited", "viewer_revoked"):
-            room_rows.note_viewer(connection, room, event)
-        elif event.kind == "settings_changed" and "name" in event.detail["changes"]:
-            room_rows.rename(connection, room, event.detail["changes"]["name"])
-    if checkpoint is not None:
-        last = write.first_seq + len(write.events) - 1
-        room_rows.add_checkpoint(connection, room, last, checkpoint)
-        room_rows.rename(connection, room, checkpoint.name)
+def _store_the_rest(connection: sa.Connection, pending: Pending) -> None:
+    """Store what a write has apart from events. A drop seldom has anything."""
+    room, write = pending.room, pending.write
+    viewers.put(connection, room, write.viewers)
+    receipts.add(connection, room, write.receipt)
+    if write.new_name is not None:
+        room_rows.rename(connection, room, write.new_name)
+    if pending.checkpoint is not None:
+        room_rows.add_checkpoint(connection, room, pending.checkpoint)
 
 
 def _outcome(connection: sa.Connection, pending: Pending, at: float) -> Outcome:
@@ -163,6 +162,7 @@ def _outcome(connection: sa.Connection, pending: Pending, at: float) -> Outcome:
     )
     if connection.scalar(first) == at:
         return Outcome.STORED
+    # A write with no events ends up here even if it was kept, and it is harmless to repeat.
     if room.epoch == pending.epoch:
         return Outcome.NOT_STORED
     return Outcome.FENCED if room.state in (OPEN, ARCHIVED) else Outcome.UNKNOWN

@@ -57,7 +57,9 @@ def abandon_all(connection: sa.Connection, room: str) -> None:
 
 
 def abandon_if_unused(connection: sa.Connection, room: str, digest: str) -> None:
-    in_checkpoint = sa.exists().where(checkpoints.c.room == room, checkpoints.c.picture == digest)
+    in_checkpoint = sa.exists().where(
+        checkpoints.c.room == room, checkpoints.c.pictures.contains(digest)
+    )
     in_event = sa.exists().where(
         events.c.room == room, events.c.kind == "picture_changed", events.c.detail.contains(digest)
     )

@@ -3,14 +3,17 @@
 import time
 from dataclasses import dataclass
 from typing import Any, NamedTuple
+from uuid import uuid4
 
 import sqlalchemy as sa
 
 from descent_lease.core.data import Json
 from descent_lease.core.errors import Conflict, NotFound
-from descent_lease.core.state.events import Event
-from descent_lease.core.state.scene import Scene
-from descent_lease.store import pictures, timeline
+from descent_lease.core.state.events import Archived, Created, Event, event_to_json
+from descent_lease.core.state.room import RoomState
+from descent_lease.core.state.viewer import Viewer
+from descent_lease.core.state.writes import Receipt, RequestKey
+from descent_lease.store import pictures, receipts, schema, timeline, viewers
 from descent_lease.store.checkpoints import Checkpoint
 from descent_lease.store.schema import (
     ARCHIVED,
@@ -23,7 +26,6 @@ from descent_lease.store.schema import (
     rooms,
     to_json,
     upsert,
-    viewers,
 )
 
 # Events erased in one transaction: a few milliseconds' worth.
@@ -42,52 +44,50 @@ class RoomInfo(NamedTuple):
 @dataclass(slots=True)
 class StoredRoom:
     epoch: int
-    seq: int
+    history: str
     checkpoint_seq: int
-    scene: Scene
-    revoked: dict[str, float]  # for each viewer, tokens issued up to this time are refused
-    tokens_before: float  # the same for everyone, if a room of this id was once deleted
+    state: RoomState
+    viewers: dict[str, Viewer]
+    tokens_before: float  # If a room of this id was once deleted, its tokens stay refused.
     archived: bool
 
 
-def create(connection: sa.Connection, room: str, checkpoint: Checkpoint, event: Event) -> bool:
-    fresh = {"state": OPEN, "seq": 1, "name": checkpoint.name}
+def new_history() -> str:
+    """A name for a timeline whose event numbers may have been used for other events before."""
+    return str(uuid4())
+
+
+def create(
+    connection: sa.Connection,
+    room: str,
+    viewer: str,
+    event: Created,
+    checkpoint: Checkpoint,
+    receipt: Receipt | None,
+) -> str | None:
+    """Return the new room's history, or None if there is such a room already."""
+    history = new_history()
+    fresh = {"state": OPEN, "seq": 1, "name": event.name, "history": history}
     statement = (
         upsert(connection, rooms)
         .values(id=room, epoch=0, tokens_before=0.0, **fresh)
         .on_conflict_do_update(index_elements=["id"], set_=fresh, where=rooms.c.state == DELETED)
     )
     if not connection.execute(statement, execution_options={"preserve_rowcount": True}).rowcount:
-        return False
-    _append(connection, room, 1, event)
-    add_checkpoint(connection, room, 1, checkpoint)
-    return True
+        return None
+    _append(connection, room, 1, viewer, event)
+    add_checkpoint(connection, room, checkpoint)
+    receipts.add(connection, room, receipt)
+    return history
 
 
-def add_checkpoint(connection: sa.Connection, room: str, seq: int, checkpoint: Checkpoint) -> None:
-    row = {"room": room, "seq": seq, "picture": checkpoint.picture, "scene": checkpoint.packed}
-    connection.execute(checkpoints.insert(), row)
+def add_checkpoint(connection: sa.Connection, room: str, checkpoint: Checkpoint) -> None:
+    row = {"seq": checkpoint.seq, "pictures": checkpoint.pictures, "state": checkpoint.packed}
+    connection.execute(checkpoints.insert(), row | {"room": room})
 
 
 def rename(connection: sa.Connection, room: str, name: str) -> None:
     connection.execute(rooms.update().where(rooms.c.id == room).values(name=name))
-
-
-def note_viewer(connection: sa.Connection, room: str, event: Event) -> None:
-    """Keep the viewers table in step with a `viewer_invited` or `viewer_revoked` event."""
-    detail = event.detail
-    row = {"room": room, "name": "", "role": "player", "invited": False, "tokens_before": 0.0}
-    if event.kind == "viewer_invited":
-        changes = {"name": detail["name"], "role": detail["role"], "invited": True}
-        changes["revoked"] = False
-        row |= changes | {"id": detail["invited"]}
-    else:
-        before, kept = detail["tokens_before"], viewers.c.tokens_before
-        # A node whose clock is behind must not bring refused tokens back.
-        changes = {"revoked": True, "tokens_before": sa.case((kept > before, kept), else_=before)}
-        row |= {"id": detail["revoked"], "revoked": True, "tokens_before": before}
-    insert = upsert(connection, viewers).values(row)
-    connection.execute(insert.on_conflict_do_update(index_elements=["room", "id"], set_=changes))
 
 
 def raise_epoch(connection: sa.Connection, room: str) -> None:
@@ -106,22 +106,26 @@ def take(connection: sa.Connection, room: str) -> int:
 
 def load(connection: sa.Connection, room: str) -> StoredRoom:
     row = _row(connection, room)
-    refused = sa.select(viewers.c.id, viewers.c.tokens_before).where(
-        viewers.c.room == room, viewers.c.tokens_before > 0
-    )
-    revoked = {viewer.id: viewer.tokens_before for viewer in connection.execute(refused)}
-    checkpoint_seq, scene = timeline.replay(connection, room, row.seq)
+    its_viewers = viewers.load(connection, room)
+    checkpoint_seq, state = timeline.replay(connection, room, row.seq)
     archived = row.state == ARCHIVED
     return StoredRoom(
-        row.epoch, row.seq, checkpoint_seq, scene, revoked, row.tokens_before, archived
+        row.epoch, row.history, checkpoint_seq, state, its_viewers, row.tokens_before, archived
     )
 
 
-def scene_at(connection: sa.Connection, room: str, seq: int) -> Scene:
-    latest = _row(connection, room).seq
-    if not 1 <= seq <= latest:
-        raise NotFound(f"no such event: the timeline runs from 1 to {latest}", "seq")
-    return timeline.replay(connection, room, seq)[1]
+def state_at(connection: sa.Connection, room: str, seq: int) -> RoomState:
+    """The room after the step that has that event. It was never in a state within a step."""
+    _row(connection, room)
+    return timeline.replay(connection, room, timeline.step_bounds(connection, room, seq)[1])[1]
+
+
+def events_after(
+    connection: sa.Connection, room: str, after: int, limit: int, history: str | None
+) -> list[Json]:
+    if history is not None and history != _row(connection, room).history:
+        raise Conflict("the room has been created again or restored", "history")
+    return timeline.page(connection, room, after, limit)
 
 
 def page(connection: sa.Connection, after: str, limit: int) -> list[RoomInfo]:
@@ -131,27 +135,32 @@ def page(connection: sa.Connection, after: str, limit: int) -> list[RoomInfo]:
     return [RoomInfo(row.id, row.name, row.seq, row.state == ARCHIVED) for row in rows]
 
 
-def viewers_of(connection: sa.Connection, room: str) -> list[Json]:
-    query = sa.select(*viewers.c["id", "name", "role", "invited", "revoked"])
-    query = query.where(viewers.c.room == room).order_by(viewers.c.id)
-    return [dict(row) for row in connection.execute(query).mappings()]
-
-
-def archive(connection: sa.Connection, room: str, viewer: str) -> int:
+def archive(connection: sa.Connection, room: str, viewer: str, request: RequestKey | None) -> Json:
     archived = connection.execute(
         rooms.update()
         .where(rooms.c.id == room, rooms.c.state == OPEN)
         .values(state=ARCHIVED, epoch=rooms.c.epoch + 1, seq=rooms.c.seq + 1)
     ).rowcount
-    seq = int(_row(connection, room).seq)
+    row = _row(connection, room)
     if archived:
-        _append(connection, room, seq, Event("archived", viewer, {}))
-    return seq
+        _append(connection, room, row.seq, viewer, Archived())
+    answer = {"seq": row.seq, "history": row.history}
+    receipts.add(connection, room, request and Receipt(request, answer))
+    return answer
 
 
-def delete(connection: sa.Connection, room: str) -> None:
+def revoke_in_archive(
+    connection: sa.Connection, room: str, viewer: Viewer, receipt: Receipt | None
+) -> None:
+    """An archived room's timeline has ended, so this adds no event."""
+    _row(connection, room)
+    viewers.put(connection, room, [viewer])
+    receipts.add(connection, room, receipt)
+
+
+def delete(connection: sa.Connection, room: str, request: RequestKey | None) -> None:
     """Make the room vanish at once. `erase_some` then removes its rows."""
-    # The claim first, as in the ledger, so that the two cannot deadlock.
+    # The claim goes first, as it does in the ledger, so that the two cannot deadlock.
     exists = sa.exists().where(rooms.c.id == room, EXISTS)
     connection.execute(claims.delete().where(claims.c.room == room, exists))
     deleted = connection.execute(
@@ -160,8 +169,9 @@ def delete(connection: sa.Connection, room: str) -> None:
         .values(state=ERASING, epoch=rooms.c.epoch + 1, seq=0, name="", tokens_before=time.time())
     ).rowcount
     if deleted:
-        connection.execute(viewers.delete().where(viewers.c.room == room))
+        connection.execute(schema.viewers.delete().where(schema.viewers.c.room == room))
         pictures.abandon_all(connection, room)
+    receipts.add(connection, room, request and Receipt(request, {}))
 
 
 def erase_some(connection: sa.Connection, room: str) -> bool:
@@ -191,6 +201,7 @@ def _row(connection: sa.Connection, room: str) -> sa.Row[Any]:
     return row
 
 
-def _append(connection: sa.Connection, room: str, seq: int, event: Event) -> None:
-    row = {"room": room, "seq": seq, "kind": event.kind, "at": time.time(), "viewer": event.viewer}
-    connection.execute(events.insert(), row | {"detail": to_json(event.detail)})
+def _append(connection: sa.Connection, room: str, seq: int, viewer: str, event: Event) -> None:
+    row = {"room": room, "seq": seq, "step": seq, "kind": event.kind, "at": time.time()}
+    row |= {"viewer": viewer, "detail": to_json(event_to_json(event))}
+    connection.execute(events.insert(), row)

@@ -9,7 +9,7 @@ from sqlalchemy.dialects import sqlite
 if TYPE_CHECKING:
     from sqlalchemy.dialects import postgresql
 
-FORMAT = 1  # the revision of the last migration
+FORMAT = 2  # the revision of the last migration
 
 # A room is `erasing` from its deletion until its rows are gone; the `deleted` row stays for good.
 OPEN, ARCHIVED, ERASING, DELETED = "open", "archived", "erasing", "deleted"
@@ -57,6 +57,7 @@ rooms = sa.Table(
     _column("seq", sa.BigInteger),
     _column("name", UserText),
     _column("tokens_before", Seconds),
+    _column("history", sa.Text),
     sqlite_with_rowid=False,
 )
 
@@ -69,6 +70,7 @@ events = sa.Table(
     _column("at", Seconds),
     _column("viewer", sa.Text),
     _column("detail", sa.Text),
+    _column("step", sa.BigInteger),
     sqlite_with_rowid=False,
 )
 
@@ -77,8 +79,8 @@ checkpoints = sa.Table(
     metadata,
     _key("room"),
     _key("seq", sa.BigInteger),
-    sa.Column("picture", sa.Text),
-    _column("scene", sa.LargeBinary),
+    sa.Column("pictures", sa.Text),  # These are the digests that it uses, with spaces between.
+    _column("state", sa.LargeBinary),
 )
 
 viewers = sa.Table(
@@ -91,6 +93,20 @@ viewers = sa.Table(
     _column("invited", sa.Boolean),
     _column("revoked", sa.Boolean),
     _column("tokens_before", Seconds),
+    _column("player_tokens_before", Seconds),
+    _column("gm_tokens_before", Seconds),
+)
+
+receipts = sa.Table(
+    "receipts",
+    metadata,
+    _key("room"),
+    _key("key"),
+    _column("fingerprint", sa.Text),
+    _column("answer", sa.Text),
+    _column("at", Seconds),
+    sa.Index("receipts_by_age", "at"),
+    sqlite_with_rowid=False,
 )
 
 # `digest` is null until the last chunk is in, and again while the chunks are being erased.

@@ -15,11 +15,16 @@ from uuid import uuid4
 import sqlalchemy as sa
 import structlog
 
+from descent_lease.core.changes.scenes import creation
+from descent_lease.core.changes.undo import can_undo_moves
 from descent_lease.core.data import Json
 from descent_lease.core.errors import Conflict, NotFound, Unavailable
-from descent_lease.core.state.events import Event, Outcome, Write
-from descent_lease.core.state.scene import Scene
-from descent_lease.store import checkpoints, pictures, rooms, schema, timeline
+from descent_lease.core.state.apply import apply
+from descent_lease.core.state.events import Created, Event
+from descent_lease.core.state.room import RoomState
+from descent_lease.core.state.viewer import Viewer
+from descent_lease.core.state.writes import Outcome, Receipt, RequestKey, Write
+from descent_lease.store import checkpoints, pictures, receipts, rooms, schema, timeline, viewers
 from descent_lease.store.batch import Pending
 from descent_lease.store.connect import open_database
 from descent_lease.store.database import P, Work
@@ -76,14 +81,16 @@ class Store:
 
     # Rooms
 
-    async def create_room(self, room: str, scene: Scene, event: Event) -> bool:
-        """Store a new room with its first event. False if there is one already."""
-        checkpoint = await self._run(self._readers, checkpoints.pack, scene)
-        if await self._change(rooms.create, room, checkpoint, event):
-            return True
+    async def create_room(
+        self, room: str, viewer: str, contents: RoomState, receipt: Receipt | None = None
+    ) -> str | None:
+        """Store a new room and return its history, or None if there is such a room already."""
+        event, checkpoint = await self._run(self._readers, _first_step, contents)
+        if history := await self._change(rooms.create, room, viewer, event, checkpoint, receipt):
+            return history
         # The id may belong to a deleted room that is still being erased.
         await self._erase(rooms.erase_some, room)
-        return await self._change(rooms.create, room, checkpoint, event)
+        return await self._change(rooms.create, room, viewer, event, checkpoint, receipt)
 
     async def read_room(self, room: str) -> StoredRoom:
         """Read a room, archived or not, without disturbing whoever serves it."""
@@ -104,27 +111,45 @@ class Store:
     async def list_rooms(self, after: str, limit: int) -> list[RoomInfo]:
         return await self.run_read(rooms.page, after, limit)
 
-    async def events(self, room: str, after: int, limit: int) -> list[Json]:
-        return await self.run_read(timeline.page, room, after, limit)
+    async def events(
+        self, room: str, after: int, limit: int, history: str | None = None
+    ) -> list[Json]:
+        """Raises Conflict if `history` is given and is no longer the room's."""
+        return await self.run_read(rooms.events_after, room, after, limit, history)
 
-    async def scene_at(self, room: str, seq: int) -> Scene:
-        """The scene after event `seq`. Raises NotFound if there is no such room or event."""
-        return await self.run_read(rooms.scene_at, room, seq)
+    async def state_at(self, room: str, seq: int) -> RoomState:
+        """The room after the step that has event `seq`. Raises NotFound."""
+        return await self.run_read(rooms.state_at, room, seq)
 
-    async def last_move(self, room: str) -> Json | None:
-        """The latest move of the present scene that is neither an undo nor undone."""
-        return await self.run_read(timeline.last_move, room)
+    async def step(self, room: str, seq: int) -> tuple[int, list[Event]]:
+        """The number and the events of the step that has event `seq`. Raises NotFound."""
+        return await self.run_read(timeline.read_step, room, seq)
 
-    async def viewers(self, room: str) -> list[Json]:
-        return await self.run_read(rooms.viewers_of, room)
+    async def latest_moves(self, room: str, state: RoomState) -> tuple[int, list[Event]] | None:
+        """The latest move step that can be undone. Nothing may change `state` meanwhile."""
+        can_undo = partial(can_undo_moves, state)
+        return await self.run_read(timeline.latest_moves, room, state.seq, can_undo)
 
-    async def archive_room(self, room: str, viewer: str) -> int:
-        """Close a room for good, and return its last event's number. Raises NotFound."""
-        return await self._change(rooms.archive, room, viewer)
+    async def viewers(self, room: str) -> dict[str, Viewer]:
+        return await self.run_read(viewers.load, room)
 
-    async def delete_room(self, room: str) -> None:
+    async def receipt(self, room: str, key: str) -> Receipt | None:
+        return await self.run_read(receipts.find, room, key)
+
+    async def erase_expired_receipts(self) -> None:
+        while await self._change(receipts.erase_expired):
+            pass
+
+    async def archive_room(self, room: str, viewer: str, request: RequestKey | None = None) -> Json:
+        """Close a room for good, and return its last `seq` and its `history`. Raises NotFound."""
+        return await self._change(rooms.archive, room, viewer, request)
+
+    async def revoke_in_archive(self, room: str, viewer: Viewer, receipt: Receipt | None) -> None:
+        await self._change(rooms.revoke_in_archive, room, viewer, receipt)
+
+    async def delete_room(self, room: str, request: RequestKey | None = None) -> None:
         """Erase a room, if there is one, leaving only its epoch and the time of deletion."""
-        await self._change(rooms.delete, room)
+        await self._change(rooms.delete, room, request)
         await self._erase(rooms.erase_some, room)
         await self._erase_abandoned_pictures()
 
@@ -215,9 +240,9 @@ class Store:
                 while self.database.write(erase_some, key):
                     pass
 
-    async def _pack_and_write(self, pending: Pending, scene: Scene) -> None:
+    async def _pack_and_write(self, pending: Pending, state: RoomState) -> None:
         try:
-            checkpoint = await self._run(self._readers, checkpoints.pack, scene)
+            checkpoint = await self._run(self._readers, checkpoints.pack, state)
         except Exception:
             log.exception("checkpoint failed", room=pending.room)
             pending.done(Outcome.NOT_STORED)
@@ -235,6 +260,12 @@ class Store:
         if self._closed:
             raise Unavailable("the store is closed")
         return await asyncio.get_running_loop().run_in_executor(threads, call, *args)
+
+
+def _first_step(contents: RoomState) -> tuple[Created, checkpoints.Checkpoint]:
+    event, state = creation(contents), RoomState({})
+    apply(state, event)
+    return event, checkpoints.pack(state)
 
 
 def _digest(path: Path) -> str:

@@ -1,5 +1,7 @@
 """A client's side of the codec. Ids are keys (see core/ids.py), and nothing here is framed."""
 
+from collections.abc import Sequence
+
 from descent_lease.core.messages import Position
 from descent_lease.wire.generated.readers import (
     Delta,
@@ -27,9 +29,20 @@ __all__ = [
 ]
 
 
-def encode_command(verb: int, entity: bytes, correlation: bytes, force: bool = False) -> bytes:
+def encode_command(
+    verb: int,
+    entity: bytes,
+    correlation: bytes,
+    force: bool = False,
+    together: Sequence[bytes] = (),
+) -> bytes:
     return write_command_fields(
-        framed=False, verb=verb, entity=entity, correlation=correlation, force=force
+        framed=False,
+        verb=verb,
+        entity=entity,
+        correlation=correlation,
+        force=force,
+        together=list(together),
     )
 
 

@@ -3,11 +3,11 @@
 from descent_lease.core.codes import HELD, NOT_HOLDER, RELEASE, REQUEST
 from descent_lease.core.connections import Connection
 from descent_lease.core.ids import NO_KEY, key_of
-from descent_lease.core.limits import LEASE_TICKS, TICK_HZ
+from descent_lease.core.limits import LEASE_TICKS, MAX_LEASES, TICK_HZ
 from descent_lease.core.messages import Command, Position
-from descent_lease.core.model import IN_REVIEW, Entity, Lease
 from descent_lease.core.state.scene import Scene
 from descent_lease.core.views.encoder import EncodedEntity, Encoder
+from descent_lease.core.views.projection import EntityView
 from descent_lease.core.views.sight import sight_of
 from descent_lease.wire.generated.readers import (
     LEASE_COMMAND,
@@ -43,7 +43,10 @@ def _read_command(message: bytes) -> Command:
         raise malformed("unknown verb")
     if fields.entity is None:
         raise malformed("no entity")
-    return Command(fields.verb, fields.entity, fields.correlation or NO_KEY, fields.force)
+    if len(fields.together) > MAX_LEASES:
+        raise malformed(f"together names more than {MAX_LEASES} entities")
+    correlation = fields.correlation or NO_KEY
+    return Command(fields.verb, fields.entity, correlation, fields.force, fields.together)
 
 
 class FrameEncoder(Encoder):
@@ -54,60 +57,68 @@ class FrameEncoder(Encoder):
             framed=True, correlation=command.correlation, entity=command.entity, rejection=rejection
         )
 
-    def held(self, command: Command, holder: bytes, expires_at: int) -> bytes:
+    def held(self, command: Command, view: EntityView) -> bytes:
         return write_response(
             framed=True,
             correlation=command.correlation,
             entity=command.entity,
             rejection=HELD,
-            holder=holder,
-            expires_at_tick=expires_at,
+            holder=None if view.holder is None else view.holder.key,
+            expires_at_tick=view.expires_at,
         )
 
-    def grant(self, command: Command, lease: Lease) -> bytes:
+    def grant(
+        self, command: Command, holder: bytes, expires_at: int, pinned: bool, shown: Position
+    ) -> bytes:
         return write_response(
             framed=True,
             correlation=command.correlation,
             entity=command.entity,
             granted=True,
-            pinned=lease.state == IN_REVIEW,
-            holder=lease.connection.key,
-            expires_at_tick=lease.expires_at,
-            x=lease.entity.x,
-            y=lease.entity.y,
+            pinned=pinned,
+            holder=holder,
+            expires_at_tick=expires_at,
+            x=shown.x,
+            y=shown.y,
         )
 
-    def finalised(self, command: Command, entity: Entity) -> bytes:
+    def finalised(self, command: Command, saved: Position) -> bytes:
         return write_response(
             framed=True,
             correlation=command.correlation,
             entity=command.entity,
             rejection=NOT_HOLDER,
             finalised=True,
-            x=entity.x,
-            y=entity.y,
+            x=saved.x,
+            y=saved.y,
         )
 
-    def revoked(self, lease: Lease, reason: int) -> bytes:
+    def revoked(
+        self, anchor: Position, reason: int, cause: int, message: str, saved: Position | None
+    ) -> bytes:
         return write_revoked(
             framed=True,
-            entity=lease.entity.key,
+            entity=anchor.key,
             reason=reason,
-            anchor_x=lease.anchor_x,
-            anchor_y=lease.anchor_y,
+            anchor_x=anchor.x,
+            anchor_y=anchor.y,
+            cause=cause,
+            message=message or None,
+            x=0 if saved is None else saved.x,
+            y=0 if saved is None else saved.y,
         )
 
     def positions(self, tick: int, rows: list[Position]) -> bytes:
         return write_positions(framed=True, tick=tick, rows=rows)
 
-    def entity(self, tick: int, entity: Entity, returned: bool) -> EncodedEntity:
-        spec, lease = entity.spec, entity.lease
+    def entity(self, key: bytes, view: EntityView, returned: bool) -> EncodedEntity:
+        spec, holder = view.spec, view.holder
         return write_entity_state(
-            key=entity.key,
-            x=entity.x,
-            y=entity.y,
-            holder=None if lease is None else lease.connection.key,
-            expires_at_tick=0 if lease is None else lease.expiry_for_others(tick),
+            key=key,
+            x=view.x,
+            y=view.y,
+            holder=None if holder is None else holder.key,
+            expires_at_tick=view.expires_at,
             name=spec.name,
             returned=returned,
             size=spec.size,
@@ -116,13 +127,19 @@ class FrameEncoder(Encoder):
             shared=spec.shared,
             hidden=spec.hidden,
             locked=spec.locked,
-            in_review=lease is not None and lease.state == IN_REVIEW,
-            holder_name=None if lease is None else lease.connection.name,
+            in_review=view.in_review,
+            holder_name=None if holder is None else holder.name,
             data=spec.data,
+            out_of_turn=view.out_of_turn,
         )
 
     def snapshot(
-        self, tick: int, connection: Connection, scene: Scene, entities: list[EncodedEntity]
+        self,
+        tick: int,
+        paused: bool,
+        connection: Connection,
+        scene: Scene,
+        entities: list[EncodedEntity],
     ) -> bytes:
         return write_snapshot(
             framed=True,
@@ -131,10 +148,11 @@ class FrameEncoder(Encoder):
             viewer=connection.key,
             tick_hz=TICK_HZ,
             lease_ticks=LEASE_TICKS,
-            paused=scene.paused,
+            paused=paused,
             gm=connection.gm,
             width=scene.width,
             height=scene.height,
+            scene=connection.scene,
         )
 
     def empty_delta(self, tick: int, paused: bool) -> bytes:

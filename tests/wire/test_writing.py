@@ -3,6 +3,7 @@
 from uuid import uuid4
 
 import pytest
+from descent_lease.core.model import IN_REVIEW, Entity, Lease
 from hypothesis import given
 from hypothesis import strategies as st
 from websockets.protocol import CLIENT, Protocol
@@ -12,7 +13,6 @@ from descent_lease.core.connections import Connection
 from descent_lease.core.ids import key_of, uuid_of
 from descent_lease.core.limits import NEVER_TICK
 from descent_lease.core.messages import Command, Position
-from descent_lease.core.model import IN_REVIEW, Entity, Lease
 from descent_lease.core.state.entity import EntitySpec
 from descent_lease.core.state.scene import Scene
 from descent_lease.wire import client_codec

@@ -23,7 +23,7 @@ _DEPENDS_ON_DISTANCE: Final = 32
 # An entry is a wall's ax, ay, bx, by and index. Copying the ends keeps a cell's walls together,
 # and 32 bits each keeps more of them in the processor's cache.
 _ENTRY: Final = 5
-_NO_WALL: Final = -1
+NO_WALL: Final = -1
 
 
 def _effect(wall: Wall) -> i64:
@@ -42,8 +42,12 @@ def _effect(wall: Wall) -> i64:
 
 
 def _same_side(a: i64, b: i64) -> bool:
-    """Both above zero or both below. Asking which is a branch that the processor cannot predict."""
+    """Whether both are above zero or both below, with no branch for the processor to mispredict."""
     return a ^ b >= 0 and a != 0 and b != 0
+
+
+def _in_box(x: i64, y: i64, ax: i64, ay: i64, bx: i64, by: i64) -> bool:
+    return min(ax, bx) <= x <= max(ax, bx) and min(ay, by) <= y <= max(ay, by)
 
 
 def within_distance(wall: Wall, x: int, y: int, distance: int) -> bool:
@@ -93,7 +97,7 @@ class _LimitedContact:
         return self.start * self.end_scale > self.end * self.start_scale
 
 
-def _cell_shift(walls: tuple[Wall, ...], width: int, height: int) -> int:
+def _cell_shift(walls: list[Wall], width: int, height: int) -> int:
     """Choose the finest cells whose number, and whose entries, stay in step with the walls."""
     length = sum([abs(wall.bx - wall.ax) + abs(wall.by - wall.ay) for wall in walls])
     shift = 6
@@ -106,7 +110,7 @@ def _cell_shift(walls: tuple[Wall, ...], width: int, height: int) -> int:
 
 @final
 class WallGrid:
-    def __init__(self, walls: tuple[Wall, ...], width: int, height: int) -> None:
+    def __init__(self, walls: list[Wall], width: int, height: int) -> None:
         self.walls = walls
         shift = _cell_shift(walls, width, height)
         self._shift: i64 = shift
@@ -168,22 +172,24 @@ class WallGrid:
             top + self._band(max(enters, leaves), self._rows),
         )
 
-    def change_wall(self, walls: tuple[Wall, ...], index: int) -> None:
-        """Take walls that differ in what one of them does, but not in where it is."""
+    def change_walls(self, walls: list[Wall], indexes: list[int]) -> None:
+        """Take walls that differ in what some of them do, but not in where any of them is."""
         self.walls = walls
-        self._effects[index] = _effect(walls[index])
+        for index in indexes:
+            self._effects[index] = _effect(walls[index])
 
     def can_see(self, eye_x: i64, eye_y: i64, x: i64, y: i64) -> bool:
-        return self._is_clear(eye_x, eye_y, x, y, _STOPS_SIGHT, _NO_WALL)
-
-    def can_see_past(self, index: i64, eye_x: i64, eye_y: i64, x: i64, y: i64) -> bool:
-        """As `can_see`, with one wall left out."""
-        return self._is_clear(eye_x, eye_y, x, y, _STOPS_SIGHT, index)
+        """A wall that passes exactly through either end does not count."""
+        return self._obstacle(eye_x, eye_y, x, y, _STOPS_SIGHT) == NO_WALL
 
     def can_walk(self, from_x: i64, from_y: i64, x: i64, y: i64) -> bool:
-        return self._is_clear(from_x, from_y, x, y, _STOPS_MOVES, _NO_WALL)
+        return self.wall_in_the_way(from_x, from_y, x, y) == NO_WALL
 
-    def _is_clear(self, x0: i64, y0: i64, x1: i64, y1: i64, sense: i64, ignored: i64) -> bool:
+    def wall_in_the_way(self, from_x: i64, from_y: i64, x: i64, y: i64) -> i64:
+        """The index of a wall that stops the step, or NO_WALL. One may always step off a wall."""
+        return self._obstacle(from_x, from_y, x, y, _STOPS_MOVES)
+
+    def _obstacle(self, x0: i64, y0: i64, x1: i64, y1: i64, sense: i64) -> i64:
         starts, entries = self._starts, self._entries
         dx, dy = x1 - x0, y1 - y0
         left, right, top, bottom = min(x0, x1), max(x0, x1), min(y0, y1), max(y0, y1)
@@ -209,21 +215,25 @@ class WallGrid:
                     continue
                 index = i64(entries[at + 4])
                 effect = self._effects[index]
-                if not effect & sense or index == ignored:
+                if not effect & sense:
+                    continue
+                if side_0 == 0 and _in_box(x0, y0, ax, ay, bx, by):
+                    continue
+                if side_1 == 0 and sense == _STOPS_SIGHT and _in_box(x1, y1, ax, ay, bx, by):
                     continue
                 if effect & _CLEAR_FROM_LEFT and side_0 <= 0:
                     continue
                 if effect & _CLEAR_FROM_RIGHT and side_0 >= 0:
                     continue
                 if sense == _STOPS_MOVES or not effect & (_LIMITED | _DEPENDS_ON_DISTANCE):
-                    return False
+                    return index
                 wall = self.walls[index]
                 if _clear_at_this_distance(wall, x0, y0):
                     continue
                 if not effect & _LIMITED:
-                    return False
+                    return index
                 if limited is None:
                     limited = _LimitedContact(x0, y0, x1, y1)
                 if limited.is_second(wall):
-                    return False
-        return True
+                    return index
+        return NO_WALL

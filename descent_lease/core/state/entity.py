@@ -1,13 +1,14 @@
 """An entity as stored, and its JSON form."""
 
 import json
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 from descent_lease.core.data import Json, data_to_text
+from descent_lease.core.ids import MAIN_SCENE
 
 
 class EntitySpec(NamedTuple):
-    """An entity as stored, at its committed position. Ids are canonical UUID text."""
+    """An entity at its committed position. Ids are canonical UUID text."""
 
     id: str
     x: int
@@ -19,15 +20,40 @@ class EntitySpec(NamedTuple):
     shared: bool = False
     hidden: bool = False
     locked: bool = False
-    data: str | None = None  # JSON text
+    data: str | None = None
+    scene: str = MAIN_SCENE
+
+
+# A spec is immutable, so it keeps the host's own values as JSON text and its lists as tuples.
+DATA_KEYS: Final = ("data",)
+_LIST_KEYS: Final = ("owners",)
 
 
 def entity_to_json(spec: EntitySpec) -> Json:
-    data = None if spec.data is None else json.loads(spec.data)
-    return spec._asdict() | {"owners": list(spec.owners), "data": data}
+    fields = spec._asdict()
+    for key in _LIST_KEYS:
+        fields[key] = list(fields[key])
+    for key in DATA_KEYS:
+        if fields[key] is not None:
+            fields[key] = json.loads(fields[key])
+    return fields
 
 
 def entity_from_json(fields: Json) -> EntitySpec:
-    frozen: Json = {"owners": tuple(fields.get("owners", ()))}
-    frozen["data"] = data_to_text(fields.get("data"))
-    return EntitySpec(**fields | frozen)
+    return EntitySpec(**_frozen(fields))
+
+
+def with_fields(spec: EntitySpec, fields: Json) -> EntitySpec:
+    """A copy of the entity with some keys of its JSON form replaced."""
+    return spec._replace(**_frozen(fields))
+
+
+def _frozen(fields: Json) -> Json:
+    frozen = dict(fields)
+    for key in _LIST_KEYS:
+        if key in fields:
+            frozen[key] = tuple(fields[key])
+    for key in DATA_KEYS:
+        if key in fields:
+            frozen[key] = data_to_text(fields[key])
+    return frozen

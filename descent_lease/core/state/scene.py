@@ -1,50 +1,35 @@
-"""What a room stores, and its JSON form. Nothing here validates: maps/document.py does."""
+"""A scene: one map or floor, with the walls and entities that are on it."""
 
 from dataclasses import dataclass, field, replace
+from typing import Final
 
 from descent_lease.core.data import Json
-from descent_lease.core.state.entity import EntitySpec, entity_from_json, entity_to_json
-from descent_lease.core.state.wall import Wall, wall_from_json, wall_to_json
+from descent_lease.core.state.entity import EntitySpec
+from descent_lease.core.state.wall import Walls
 
 
 @dataclass(slots=True)
 class Scene:
     width: int
     height: int
-    name: str = ""
+    name: str = ""  # Only GMs are told it.
     fog: bool = True
-    review: bool = False
-    paused: bool = False
-    walls: tuple[Wall, ...] = ()
+    grid: str = "square"
+    grid_origin: list[int] = field(default_factory=lambda: [0, 0])
+    walls: Walls = field(default_factory=Walls)
     entities: dict[str, EntitySpec] = field(default_factory=dict)
-    # The SHA-256 of the map picture. It is not part of the room document.
+    # This is the SHA-256 of the map picture. It is not part of the room document.
     picture: str | None = None
 
     def copy(self) -> "Scene":
-        return replace(self, entities=dict(self.entities))
+        return replace(self, walls=self.walls.copy(), entities=dict(self.entities))
 
 
-def settings_to_json(scene: Scene) -> Json:
-    return {
-        "name": scene.name,
-        "width": scene.width,
-        "height": scene.height,
-        "fog": scene.fog,
-        "review": scene.review,
-        "paused": scene.paused,
-    }
+_SETTINGS: Final = [
+    key for key in Scene.__match_args__ if key not in ("walls", "entities", "picture")
+]
 
 
-def scene_to_json(scene: Scene) -> Json:
-    """Return the room document."""
-    return settings_to_json(scene) | {
-        "walls": [wall_to_json(wall) for wall in scene.walls],
-        "entities": [entity_to_json(spec) for spec in scene.entities.values()],
-    }
-
-
-def scene_from_json(fields: Json) -> Scene:
-    rest = dict(fields)
-    walls = tuple(wall_from_json(wall) for wall in rest.pop("walls", ()))
-    entities = {entity["id"]: entity_from_json(entity) for entity in rest.pop("entities", ())}
-    return Scene(**rest, walls=walls, entities=entities)
+def scene_settings(scene: Scene) -> Json:
+    """The scene's keys in the room document, apart from its walls."""
+    return {key: getattr(scene, key) for key in _SETTINGS}

@@ -4,10 +4,10 @@ from abc import abstractmethod
 
 from descent_lease.core.connections import Connection
 from descent_lease.core.messages import Command, Position
-from descent_lease.core.model import Entity, Lease
 from descent_lease.core.state.scene import Scene
+from descent_lease.core.views.projection import EntityView
 
-# One entity's state, encoded once to go into any number of messages.
+# This is one entity's state, encoded once to go into any number of messages.
 EncodedEntity = tuple[int, bytes]
 
 
@@ -16,26 +16,35 @@ class Encoder:
     def refusal(self, command: Command, rejection: int) -> bytes: ...
 
     @abstractmethod
-    def held(self, command: Command, holder: bytes, expires_at: int) -> bytes: ...
+    def held(self, command: Command, view: EntityView) -> bytes: ...
 
     @abstractmethod
-    def grant(self, command: Command, lease: Lease) -> bytes: ...
+    def grant(
+        self, command: Command, holder: bytes, expires_at: int, pinned: bool, shown: Position
+    ) -> bytes: ...
 
     @abstractmethod
-    def finalised(self, command: Command, entity: Entity) -> bytes: ...
+    def finalised(self, command: Command, saved: Position) -> bytes: ...
 
     @abstractmethod
-    def revoked(self, lease: Lease, reason: int) -> bytes: ...
+    def revoked(
+        self, anchor: Position, reason: int, cause: int, message: str, saved: Position | None
+    ) -> bytes: ...
 
     @abstractmethod
     def positions(self, tick: int, rows: list[Position]) -> bytes: ...
 
     @abstractmethod
-    def entity(self, tick: int, entity: Entity, returned: bool) -> EncodedEntity: ...
+    def entity(self, key: bytes, view: EntityView, returned: bool) -> EncodedEntity: ...
 
     @abstractmethod
     def snapshot(
-        self, tick: int, connection: Connection, scene: Scene, entities: list[EncodedEntity]
+        self,
+        tick: int,
+        paused: bool,
+        connection: Connection,
+        scene: Scene,
+        entities: list[EncodedEntity],
     ) -> bytes: ...
 
     @abstractmethod

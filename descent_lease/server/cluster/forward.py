@@ -23,7 +23,14 @@ VIA = "descent-via"  # the nodes that have passed the call on
 # A call can chase a room that has just moved, but no further.
 _MAX_HOPS = 2
 # The rest belong to one hop, or are added again on the way out.
-_REQUEST_HEADERS = (b"authorization", b"content-length", b"content-type", b"if-none-match")
+_REQUEST_HEADERS = (
+    b"authorization",
+    b"content-length",
+    b"content-type",
+    b"idempotency-key",
+    b"if-match",
+    b"if-none-match",
+)
 # Without a public URL, links are made from these.
 _LINK_HEADERS = (b"host", b"x-forwarded-proto")
 _HOP_HEADERS = (b"connection", b"keep-alive", b"transfer-encoding", b"date", b"server", b"vary")

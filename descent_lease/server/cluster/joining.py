@@ -23,18 +23,19 @@ def secret_check(secret: str, incarnation: str) -> str:
     return hmac.new(secret.encode(), f"node {incarnation}".encode(), "sha256").hexdigest()
 
 
-def shares_secret(node: Member, secret: str) -> bool:
-    return node.secret_check == secret_check(secret, node.incarnation)
+def shares_secret(node: Member, secrets: list[str]) -> bool:
+    """Whether the node signs with one of the secrets that this one accepts."""
+    return any(node.secret_check == secret_check(each, node.incarnation) for each in secrets)
 
 
-async def join(membership: Membership, secret: str) -> None:
+async def join(membership: Membership, secrets: list[str]) -> None:
     """Raise Conflict if a node that shows itself to be alive has another secret or this URL."""
     first_seen: dict[str, float] = {}
     while True:
         # Listed before looking, so that of two nodes starting together one sees the other.
         await membership.heartbeat({}, draining=True)
         others = [n for n in await membership.nodes() if n.incarnation != membership.incarnation]
-        clashes = {node: why for node in others if (why := _clash(node, membership, secret))}
+        clashes = {node: why for node in others if (why := _clash(node, membership, secrets))}
         for node, why in clashes.items():
             if node.seen_at > first_seen.setdefault(node.incarnation, node.seen_at):
                 with contextlib.suppress(Unavailable):
@@ -50,8 +51,8 @@ async def join(membership: Membership, secret: str) -> None:
             log.warning("another node has this name", node=node.name, url=node.url)
 
 
-def _clash(node: Member, membership: Membership, secret: str) -> str | None:
-    if not shares_secret(node, secret):
+def _clash(node: Member, membership: Membership, secrets: list[str]) -> str | None:
+    if not shares_secret(node, secrets):
         return f"with another secret: give every node of one store the same {SECRET_VARIABLE}"
     if node.url == membership.url:
         return "already: give each node an --advertise-url that leads to it alone"

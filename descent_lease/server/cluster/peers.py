@@ -85,7 +85,7 @@ class Peer:
 
 
 class Peers:
-    def __init__(self, incarnation: str, secret: str) -> None:
+    def __init__(self, incarnation: str, secrets: list[str]) -> None:
         # Heartbeats, not timeouts, say when to stop waiting for a node. Idle connections are
         # dropped well before the other end would, so that no call is sent into a closing one.
         self.http = httpx.AsyncClient(
@@ -96,7 +96,7 @@ class Peers:
         self.running: dict[str, Peer] = {}
         self.with_another_secret: set[str] = set()
         self._incarnation = incarnation
-        self._secret = secret
+        self._secrets = secrets
         self._sent: Counter[str] = Counter()  # rooms that their heartbeats may not count yet
 
     def update(self, nodes: list[Member]) -> None:
@@ -113,7 +113,7 @@ class Peers:
         peer = self.running.get(node.incarnation)
         if peer is None:
             peer = self.running[node.incarnation] = Peer(node, self.http)
-            if not shares_secret(node, self._secret):
+            if not shares_secret(node, self._secrets):
                 self.with_another_secret.add(node.incarnation)
                 log.error("node has another secret", node=node.name, url=node.url)
         elif node.seen_at >= peer.node.seen_at:

@@ -42,12 +42,12 @@ _SOCKET_LOAD = 0.1
 class ClusterClaims(Claims):
     trust_seconds = TTL_SECONDS
 
-    def __init__(self, store: Store, membership: Membership, secret: str) -> None:
+    def __init__(self, store: Store, membership: Membership, secrets: list[str]) -> None:
         super().__init__(store, membership)
-        membership.secret_check = secret_check(secret, membership.incarnation)
-        self.peers = Peers(membership.incarnation, secret)
+        membership.secret_check = secret_check(secrets[0], membership.incarnation)
+        self.peers = Peers(membership.incarnation, secrets)
         self.forwarded = 0
-        self._secret = secret
+        self._secrets = secrets
         self._heard_at = -math.inf  # when the last heartbeat that succeeded began
         self._seeking: set[RoomHost] = set()
         self._claiming = 0
@@ -56,7 +56,7 @@ class ClusterClaims(Claims):
         self._referrals = 0
 
     async def start(self) -> None:
-        await join(self.membership, self._secret)
+        await join(self.membership, self._secrets)
         await self._beat()
         await self._look_around()
         # Apart, so that a crowd of loads, which delays a sweep, cannot delay a heartbeat.

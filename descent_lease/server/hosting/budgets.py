@@ -15,7 +15,7 @@ class Budgets:
 
     def charge_call(self, identity: Identity) -> None:
         """Count a player's join or API call. Admit first: a revoked token must not count."""
-        if identity.role != "player":
+        if identity.is_gm:
             return
         calls = _of(identity, self._calls, limits.PLAYER_CALL_RATE, limits.PLAYER_CALL_BURST)
         if not calls.spend(monotonic(), 1.0):

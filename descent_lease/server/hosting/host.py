@@ -14,13 +14,17 @@ from typing import TypeVar
 import structlog
 
 from descent_lease.core import codes, limits
+from descent_lease.core.changes.access import note_gm
+from descent_lease.core.changes.queue import Change
+from descent_lease.core.changes.transaction import Transaction
 from descent_lease.core.connections import Connection
 from descent_lease.core.counters import Counters
+from descent_lease.core.data import Json
 from descent_lease.core.errors import Forbidden, Overloaded, Refused, Unavailable
 from descent_lease.core.room import Room
-from descent_lease.core.state.events import Outcome, Write
+from descent_lease.core.state.viewer import is_refused
+from descent_lease.core.state.writes import Outcome, RequestKey, Write
 from descent_lease.core.world import REVOKED_CAUSE, World
-from descent_lease.core.writes import Draft, Order
 from descent_lease.server.hosting.budgets import Budgets
 from descent_lease.server.hosting.ticker import Ticker, Ticking
 from descent_lease.server.http.streaming import WallsCache
@@ -30,6 +34,7 @@ from descent_lease.tokens import Identity
 
 log = structlog.get_logger()
 Argument = TypeVar("Argument")
+Plan = Callable[[Transaction], object]
 
 
 class RoomHost:
@@ -43,6 +48,7 @@ class RoomHost:
         self.loaded = asyncio.Event()
         self.refusal: Refused | None = None  # why it did not load, or has closed
         self.archived = False
+        self.history = ""
         self.calls = 0  # API calls under way
         self.last_used = monotonic()
         self.budgets = Budgets()
@@ -63,8 +69,9 @@ class RoomHost:
     def start(self, stored: StoredRoom, counters: Counters) -> None:
         # The offset spreads rooms' once-a-second work over the second.
         tick = stored.epoch * limits.TICKS_PER_EPOCH + zlib.crc32(self.id.encode()) % limits.TICK_HZ
-        world = World(stored.scene, stored.revoked, tick, ENCODER, counters)
-        self.room = Room(world, stored.seq, stored.checkpoint_seq, self._write, self._wake)
+        world = World(stored.state, stored.viewers, tick, ENCODER, counters)
+        self.room = Room(world, stored.checkpoint_seq, self._write, self._wake)
+        self.history = stored.history
         self.archived = stored.archived
         self._epoch = stored.epoch
         self._tokens_before = stored.tokens_before
@@ -88,7 +95,7 @@ class RoomHost:
         """A move under review keeps its room loaded, or it would be lost."""
         if not self.is_running:
             return self.archived
-        if self.sockets or self.calls or self.room.world.leases.by_entity:
+        if self.sockets or self.calls or self.room.world.leases.count():
             return False
         return self.room.writes.is_idle() and monotonic() > self.last_used + limits.UNLOAD_SECONDS
 
@@ -101,12 +108,24 @@ class RoomHost:
 
     def admit(self, identity: Identity) -> None:
         """Raise Forbidden if the token was revoked."""
-        if identity.role == "admin":
-            return
-        if identity.issued_at <= self._tokens_before or self.room.world.is_revoked(
-            identity.viewer, identity.issued_at
-        ):
+        viewer, role, issued_at = identity.viewer, identity.role, identity.issued_at
+        if role != "admin" and issued_at <= self._tokens_before:
             raise Forbidden(REVOKED_CAUSE)
+        if is_refused(self.room.world.viewers, viewer, role, issued_at):
+            raise Forbidden(REVOKED_CAUSE)
+
+    def welcome(self, identity: Identity) -> None:
+        """Admit a join or a call, and count it. Raises Forbidden or Overloaded."""
+        self.admit(identity)
+        self.budgets.charge_call(identity)
+        known = self.room.world.viewers.get(identity.viewer)
+        if (
+            identity.role == "gm"
+            and (known is None or known.role != "gm")
+            and self._takes_changes()
+        ):
+            # The room must know its GMs, so that no other GM can make a link in their name.
+            self._enqueue(identity, lambda each: note_gm(each, identity.name), lambda _: None, None)
 
     def attach(self, socket: RoomSocket) -> None:
         self.sockets.append(socket)
@@ -136,8 +155,7 @@ class RoomHost:
         if self.archived:
             socket.close(codes.CLOSE_NO_ROOM, "the room is archived")
         try:
-            self.admit(socket.identity)
-            self.budgets.charge_call(socket.identity)
+            self.welcome(socket.identity)
         except Forbidden as refusal:
             socket.close(codes.CLOSE_FORBIDDEN, refusal.cause)
         except Overloaded as refusal:
@@ -161,26 +179,42 @@ class RoomHost:
 
     # Changes
 
-    async def order(self, identity: Identity, plan: Callable[[World], Draft | None]) -> int:
-        """Run a change in its turn, and return the latest event's number once it is on disk."""
-        if not self.is_running or self._draining or self.is_fenced:
+    async def submit(
+        self, identity: Identity, plan: Plan, request: RequestKey | None = None
+    ) -> Json:
+        """Plan a change in its turn, and return its answer once it is on disk."""
+        if not self._takes_changes():
             raise Unavailable("the room is closing; the change was not made")
-        answer: asyncio.Future[int] = asyncio.get_running_loop().create_future()
+        answer: asyncio.Future[Json] = asyncio.get_running_loop().create_future()
 
-        def plan_if_still_welcome(world: World) -> Draft | None:
-            self.admit(identity)
-            return plan(world)
-
-        def done(refusal: Refused | None) -> None:
-            if answer.cancelled():
+        def done(outcome: Json | Refused) -> None:
+            if answer.done():
                 return
-            if refusal is None:
-                answer.set_result(self.room.writes.seq)
+            if isinstance(outcome, Refused):
+                answer.set_exception(outcome)
             else:
-                answer.set_exception(refusal)
+                answer.set_result(outcome)
 
-        self._guarded(self.room.submit, Order(plan_if_still_welcome, done))
+        self._enqueue(identity, plan, done, request)
         return await answer
+
+    def _takes_changes(self) -> bool:
+        return self.is_running and not self._draining and not self.is_fenced
+
+    def _enqueue(
+        self,
+        identity: Identity,
+        plan: Plan,
+        done: Callable[[Json | Refused], None],
+        request: RequestKey | None,
+    ) -> None:
+        def plan_if_still_welcome(transaction: Transaction) -> None:
+            self.admit(identity)
+            plan(transaction)
+
+        self._guarded(
+            self.room.submit, Change(identity.viewer, plan_if_still_welcome, done, request)
+        )
 
     async def wait_for_news(self, seconds: float) -> None:
         """Return after the next event or move for review, or when the room closes."""
@@ -204,8 +238,6 @@ class RoomHost:
             return
         if outcome is Outcome.STORED or outcome is Outcome.NOT_STORED:
             self._guarded(self.room.write_ended, outcome is Outcome.STORED)
-            if self._draining:
-                self._wake()
         else:
             log.warning("room given up", room=self.id, write=outcome.value)
             self.close(codes.CLOSE_RESTARTING, "the room was given up: reconnect")
@@ -231,6 +263,8 @@ class RoomHost:
         deadline = monotonic() + limits.DRAIN_SECONDS
         while self.is_running and not self.room.writes.is_idle() and monotonic() < deadline:
             await self.wait_for_news(deadline - monotonic())
+        if self.is_running:
+            self._guarded(Room.shut_down, self.room)
         self.close(code, reason)
 
     def close(self, code: int, reason: str, refusal: Refused | None = None) -> None:

@@ -18,6 +18,8 @@ from descent_lease.server.settings import socket_url
 
 log = structlog.get_logger()
 
+_RECEIPT_SWEEP_SECONDS = 300
+
 
 class Rooms:
     def __init__(self, claims: Claims, ticker: Ticker, counters: Counters) -> None:
@@ -30,6 +32,7 @@ class Rooms:
         self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._tasks: set[asyncio.Task[None]] = set()
         self._sweeper = asyncio.create_task(self._unload_idle_rooms())
+        self._tidier = asyncio.create_task(self._erase_expired_receipts())
 
     def host(self, room_id: str) -> RoomHost:
         """The room's host, which may still be loading."""
@@ -71,6 +74,7 @@ class Rooms:
     async def drain(self) -> None:
         """Finish the writes, close the rooms and free their claims."""
         self._sweeper.cancel()
+        self._tidier.cancel()
         self._claims.begin_drain()
         await self._close_all()
         await self._claims.leave()
@@ -125,6 +129,12 @@ class Rooms:
                     host.close(codes.CLOSE_RESTARTING, "the room was unloaded: reconnect")
                 elif host.is_out_of_ticks():
                     self._spawn(self._reload(host.id))
+
+    async def _erase_expired_receipts(self) -> None:
+        while True:
+            await asyncio.sleep(_RECEIPT_SWEEP_SECONDS)
+            with contextlib.suppress(Unavailable):
+                await self._claims.store.erase_expired_receipts()
 
     async def _reload(self, room_id: str) -> None:
         async with self.closed(room_id, codes.CLOSE_RESTARTING, "the room is reloading: reconnect"):

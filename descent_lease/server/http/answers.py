@@ -3,10 +3,14 @@
 from fastapi import Response
 from fastapi.responses import StreamingResponse
 
-from descent_lease.server.http.streaming import Pieces
+from descent_lease.server.http.streaming import Pieces, dump
 
 _JSON = "application/json"
 _WRITE_BYTES = 64 * 1024
+
+
+def json_response(content: object, status: int = 200) -> Response:
+    return Response(dump(content), status, media_type=_JSON)
 
 
 async def _next_write(pieces: Pieces) -> bytes:

@@ -1,18 +1,22 @@
 """Every error, as JSON that names the field and the cause."""
 
+from typing import Any
+
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from descent_lease.core import errors
+from descent_lease.document.reading import explain
 from descent_lease.server.hosting.claims import Elsewhere
-from descent_lease.server.http.access import json_response
+from descent_lease.server.http.answers import json_response
 
 _STATUSES: dict[type[errors.Refused], int] = {
     errors.Unauthenticated: 401,
     errors.Forbidden: 403,
     errors.NotFound: 404,
+    errors.PreconditionFailed: 412,
     errors.Conflict: 409,
     errors.TooLarge: 413,
     errors.Invalid: 422,
@@ -27,6 +31,21 @@ def failure(status: int, cause: str, field: str | None = None) -> Response:
     elif status in (429, 503):
         response.headers["Retry-After"] = "1"
     return response
+
+
+def _as_the_caller_sees_it(fault: dict[str, Any]) -> dict[str, Any]:
+    """Take out of a fault's path the steps that are FastAPI's or pydantic's own."""
+    part, *path = fault["loc"]
+    if part != "body":
+        del path[1:]
+    elif path[:1] == ["changes"]:
+        # Pydantic names the kind of change that it tried, and each form of a wall's id.
+        del path[2:3]
+        if fault["type"].startswith("union_tag"):
+            path.append("op")
+        elif path[2:3] == ["id"]:
+            del path[3:]
+    return fault | {"loc": path}
 
 
 def handle_failures(app: FastAPI) -> None:
@@ -45,9 +64,9 @@ def handle_failures(app: FastAPI) -> None:
             return await refused(request, refusal)
 
     @app.exception_handler(RequestValidationError)
-    async def bad_parameter(request: Request, error: RequestValidationError) -> Response:
-        first = error.errors()[0]
-        return failure(422, first["msg"].removeprefix("Value error, "), str(first["loc"][-1]))
+    async def bad_input(request: Request, error: RequestValidationError) -> Response:
+        faults = [_as_the_caller_sees_it(fault) for fault in error.errors()]
+        return await refused(request, explain(faults))
 
     @app.exception_handler(HTTPException)
     async def no_route(request: Request, error: HTTPException) -> Response:

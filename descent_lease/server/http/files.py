@@ -1,7 +1,6 @@
-"""Routes for files: the picture, importing a map and exporting a room."""
+"""Routes for files: pictures, importing a map and exporting a room."""
 
 import asyncio
-import base64
 import contextlib
 from collections.abc import AsyncIterator
 from pathlib import Path
@@ -10,18 +9,22 @@ from typing import Annotated
 from fastapi import Query, Response
 from fastapi.responses import StreamingResponse
 
-from descent_lease.core import limits, orders
+from descent_lease.core import limits
+from descent_lease.core.changes import imports
+from descent_lease.core.changes.scenes import change_picture
+from descent_lease.core.changes.transaction import Transaction
+from descent_lease.core.data import Json
 from descent_lease.core.errors import NotFound, Refused
+from descent_lease.core.ids import MAIN_SCENE
 from descent_lease.maps.picture import media_type
-from descent_lease.server.http import models, spec
-from descent_lease.server.http.access import Call, CreatorCall, GmCall, ViewerCall, json_response
+from descent_lease.server.http import responses, routing, uploads
+from descent_lease.server.http.access import Call, CreatorCall, GmCall, SceneChoice, ViewerCall
 from descent_lease.server.http.answers import json_stream
 from descent_lease.server.http.bodies import spooled
-from descent_lease.server.http.rooms import create_or_replace, dump_document
-from descent_lease.server.http.streaming import Pieces
-from descent_lease.server.http.uploads import read_map
+from descent_lease.server.http.documents import dump_room
+from descent_lease.server.http.rooms import create_or_change
 
-router = spec.router("files")
+router = routing.router("files")
 
 _PICTURE_TYPES = ("image/png", "image/jpeg", "image/webp")
 
@@ -32,11 +35,8 @@ def _head(path: Path) -> bytes:
 
 
 @contextlib.asynccontextmanager
-async def _stored_picture(call: Call, path: Path) -> AsyncIterator[str | None]:
-    """Store a picture, if the file is not empty, and take it out again if the block fails."""
-    if not await asyncio.to_thread(_head, path):
-        yield None
-        return
+async def _stored_picture(call: Call, path: Path) -> AsyncIterator[str]:
+    """Store a picture and give its digest. It is taken out again if the block is refused."""
     digest = await call.node.store.put_picture(call.room_id, path)
     try:
         yield digest
@@ -50,16 +50,16 @@ async def _stored_picture(call: Call, path: Path) -> AsyncIterator[str | None]:
     "/picture",
     response_class=Response,
     responses={
-        200: {"content": dict.fromkeys(_PICTURE_TYPES, spec.BINARY)},
+        200: {"content": dict.fromkeys(_PICTURE_TYPES, routing.BINARY)},
         304: {"description": "The ETag still holds"},
     },
 )
-async def get_picture(call: ViewerCall) -> Response:
+async def get_picture(call: ViewerCall, scene: SceneChoice = None) -> Response:
     """Any viewer."""
-    digest, store = call.world.scene.picture, call.node.store
+    digest, store = call.state.scenes[call.scene_id(scene)].picture, call.node.store
     size = None if digest is None else await store.picture_size(call.room_id, digest)
     if digest is None or size is None:
-        raise NotFound("the room has no picture")
+        raise NotFound("the scene has no picture")
     headers = {"ETag": f'"{digest}"', "Cache-Control": "private, no-cache"}
     if digest in call.request.headers.get("if-none-match", ""):
         return Response(status_code=304, headers=headers)
@@ -77,60 +77,70 @@ async def get_picture(call: ViewerCall) -> Response:
 
 
 @router.put(
-    "/picture", response_model=models.Changed, openapi_extra=spec.file_body(*_PICTURE_TYPES)
+    "/picture",
+    response_model=responses.Changed,
+    openapi_extra=routing.upload(routing.BINARY["schema"], *_PICTURE_TYPES),
 )
-async def put_picture(call: GmCall) -> Response:
-    """The picture is stretched over the scene, and every viewer can fetch all of it."""
+async def put_picture(call: GmCall, scene: SceneChoice = None) -> Json:
+    """The picture is stretched over the scene, and whoever watches that can fetch all of it."""
     await call.wait_to_upload()
     async with spooled(call.request, limits.MAX_FILE_BYTES) as (path, _):
-        media_type(await asyncio.to_thread(_head, path))
-        async with _stored_picture(call, path) as digest:
-            return json_response(await call.order(orders.change_picture, digest))
+
+        async def put() -> Json:
+            id = call.scene_id(scene)
+            media_type(await asyncio.to_thread(_head, path))
+            async with _stored_picture(call, path) as digest:
+                return await call.submit(lambda each: change_picture(each, id, digest))
+
+        return await call.once(put)
 
 
-@router.delete("/picture", response_model=models.Changed)
-async def remove_picture(call: GmCall) -> Response:
-    return json_response(await call.order(orders.change_picture, None))
+@router.delete("/picture", response_model=responses.Changed)
+async def remove_picture(call: GmCall, scene: SceneChoice = None) -> Json:
+    return await call.change(lambda each: change_picture(each, scene or MAIN_SCENE, None))
 
 
 @router.post(
     "/import",
-    response_model=models.Imported,
-    responses={201: {"model": models.Imported, "description": "Created"}},
-    openapi_extra=spec.file_body("application/octet-stream"),
+    response_model=responses.Imported,
+    responses={201: {"model": responses.Imported, "description": "Created"}},
+    openapi_extra=routing.upload(routing.BINARY["schema"], "application/octet-stream"),
 )
 async def import_map(
     call: CreatorCall,
+    response: Response,
+    scene: SceneChoice = None,
+    add: Annotated[bool, Query(description="Replace nothing: number the id if taken")] = False,
     level: Annotated[str, Query(max_length=limits.MAX_NAME_LENGTH, description="A floor")] = "",
-) -> Response:
-    """Create (admin) or replace a room from a Universal VTT map, Foundry scene or room file."""
+) -> Json:
+    """Load a Universal VTT map, Foundry scene or room file. An admin can create the room so."""
     await call.wait_to_upload()
     async with spooled(call.request, limits.MAX_FILE_BYTES) as (path, size):
-        scene, unstated, imported, left_out = await read_map(call.node.reader, path, size, level)
-        async with _stored_picture(call, path) as scene.picture:
-            answer, status = await create_or_replace(call, scene, kept=unstated)
-    return json_response(answer | {"imported": imported, "left_out": left_out}, status)
+
+        async def load() -> Json:
+            file = await uploads.read_map(call.node.reader, path, size, level, scene or MAIN_SCENE)
+            report = {"imported": file.imported, "left_out": file.left_out}
+
+            def plan(transaction: Transaction) -> None:
+                ids = imports.import_file(transaction, file.room, file.stated, scene, add)
+                transaction.answer |= report | {"scenes": ids}
+
+            async with contextlib.AsyncExitStack() as stored:
+                for id, picture in file.pictures.items():
+                    digest = await stored.enter_async_context(_stored_picture(call, picture))
+                    file.room.scenes[id].picture = digest
+                new_room, ids = imports.as_new_room(file.room, None if add else scene)
+                return await create_or_change(call, new_room, plan, report | {"scenes": ids})
+
+        answer = await call.once(load)
+    response.status_code = 201 if answer.get("is_new") else 200
+    return answer
 
 
-async def _dump_base64(chunks: AsyncIterator[bytes]) -> Pieces:
-    yield b'"'
-    rest = b""
-    async for chunk in chunks:
-        # Base64 pieces join up only if each holds a multiple of three bytes.
-        rest += chunk
-        whole = len(rest) // 3 * 3
-        yield base64.b64encode(rest[:whole])
-        rest = rest[whole:]
-    yield base64.b64encode(rest) + b'"'
-
-
-@router.get("/export", response_model=models.RoomFile)
+@router.get("/export", response_model=responses.RoomFile)
 async def export_room(call: GmCall) -> Response:
-    """The room document with its picture, as a file that `import` reads."""
+    """The room document with every scene's picture, as a file that `import` reads."""
     await call.wait_to_download()
-    more = {}
-    if digest := call.world.scene.picture:
-        more["picture"] = _dump_base64(call.node.store.picture_chunks(call.room_id, digest))
-    response = await json_stream(dump_document(call, **more))
+    response = await json_stream(dump_room(call, with_pictures=True))
     response.headers["Content-Disposition"] = f'attachment; filename="{call.room_id}.room.json"'
     return response

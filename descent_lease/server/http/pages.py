@@ -1,16 +1,11 @@
 """The pages: the table, and the OpenAPI page. All links are relative, so a path prefix works."""
 
-from functools import cache
 from pathlib import Path
 
 from fastapi import FastAPI, Response
 from fastapi.openapi.docs import get_swagger_ui_html
 from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
-
-from descent_lease.server.http import spec
-from descent_lease.server.http.access import json_response
-from descent_lease.server.http.streaming import dump
 
 STATIC = Path(__file__).parents[2] / "static"
 POLICY = (
@@ -28,12 +23,6 @@ class _Table(StaticFiles):
 
 
 def add_pages(app: FastAPI) -> None:
-    description = cache(lambda: dump(spec.describe(app)))
-
-    @app.get("/openapi.json", include_in_schema=False)
-    async def openapi() -> Response:
-        return json_response(description())
-
     @app.get("/docs", include_in_schema=False)
     async def docs() -> Response:
         return get_swagger_ui_html(

@@ -23,7 +23,7 @@ _shares: WeakValueDictionary[tuple[str, str], Share] = WeakValueDictionary()
 @contextlib.contextmanager
 def counted(room_id: str, identity: Identity) -> Iterator[Share]:
     """Count a call while it lasts. A room's GMs have one share, as a GM can invite more GMs."""
-    is_player = identity.role == "player"
+    is_player = not identity.is_gm
     share = _shares.setdefault((room_id, identity.viewer if is_player else identity.role), Share())
     most = limits.MAX_PLAYER_CALLS if is_player else limits.MAX_GM_CALLS
     if share.calls >= most:

@@ -2,12 +2,14 @@
 
 import asyncio
 import json
+from collections import OrderedDict
 from collections.abc import AsyncIterator, Callable, Sequence
 from time import monotonic
 from typing import TypeVar
 
 from descent_lease.core.data import Json
-from descent_lease.core.state.wall import Wall, wall_for_players, wall_to_json
+from descent_lease.core.state.wall import Wall, wall_to_json
+from descent_lease.core.views.projection import project_wall
 
 Item = TypeVar("Item")
 Pieces = AsyncIterator[bytes]
@@ -16,6 +18,9 @@ _TURN_SECONDS = 0.001
 # Each is about one turn's work at most: entities, events and leases can be large, and walls not.
 _ITEMS = 8
 _WALLS = 256
+# A party seldom splits over more scenes than this.
+_CACHED_SCENES = 8
+_Runs = dict[tuple[bool, int], tuple[list[Wall], bytes]]
 _queue = asyncio.Lock()
 
 
@@ -33,18 +38,20 @@ def _dump_run(items: Sequence[Item], to_json: Callable[[Item], Json], start: int
     return (b"," if start else b"") + dump([to_json(item) for item in items])[1:-1]
 
 
-async def dump_list(items: Sequence[Item], to_json: Callable[[Item], Json]) -> Pieces:
+async def dump_list(
+    items: Sequence[Item], to_json: Callable[[Item], Json], at_a_time: int = _ITEMS
+) -> Pieces:
     yield b"["
     turn_ends = monotonic() + _TURN_SECONDS
-    for start in range(0, len(items), _ITEMS):
+    for start in range(0, len(items), at_a_time):
         if monotonic() > turn_ends:
             await _give_way()
             turn_ends = monotonic() + _TURN_SECONDS
-        yield _dump_run(items[start : start + _ITEMS], to_json, start)
+        yield _dump_run(items[start : start + at_a_time], to_json, start)
     yield b"]"
 
 
-async def dump_object(fields: Json, **members: Pieces) -> Pieces:
+async def dump_object(fields: Json, /, **members: Pieces) -> Pieces:
     """An object of `fields`, and of further values that come in pieces."""
     yield dump(fields)[:-1]
     for number, (name, pieces) in enumerate(members.items()):
@@ -54,25 +61,24 @@ async def dump_object(fields: Json, **members: Pieces) -> Pieces:
     yield b"}"
 
 
-def _wall_for_players_to_json(wall: Wall) -> Json:
-    return wall_to_json(wall_for_players(wall))
-
-
 class WallsCache:
     """Every viewer fetches the walls on joining, and a door changes only one run of them."""
 
     def __init__(self) -> None:
-        self._runs: dict[tuple[bool, int], tuple[tuple[Wall, ...], bytes]] = {}
+        self._scenes: OrderedDict[str, _Runs] = OrderedDict()
 
-    async def get(self, walls: tuple[Wall, ...], gm: bool) -> Pieces:
+    async def get(self, scene: str, walls: list[Wall], gm: bool) -> Pieces:
+        runs = self._scenes[scene] = self._scenes.pop(scene, {})
+        if len(self._scenes) > _CACHED_SCENES:
+            self._scenes.popitem(last=False)
         yield b"["
         for start in range(0, len(walls), _WALLS):
             if start:
                 await _give_way()
             run = walls[start : start + _WALLS]
-            cached, piece = self._runs.get((gm, start), ((), b""))
+            cached, piece = runs.get((gm, start), ([], b""))
             if cached != run:
-                piece = _dump_run(run, wall_to_json if gm else _wall_for_players_to_json, start)
-            self._runs[gm, start] = run, piece
+                piece = _dump_run(run, lambda wall: wall_to_json(project_wall(wall, gm)), start)
+            runs[gm, start] = run, piece
             yield piece
         yield b"]"

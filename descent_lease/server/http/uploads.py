@@ -6,54 +6,70 @@ The reader's process imports this module, so it must stay free of the web framew
 from pathlib import Path
 from typing import NamedTuple
 
+from descent_lease.core.state.room import RoomState
 from descent_lease.core.state.scene import Scene
-from descent_lease.core.state.wall import Wall, wall_from_json
-from descent_lease.document import room
+from descent_lease.core.state.wall import Walls, wall_from_json
 from descent_lease.document.reading import read_json, validate
+from descent_lease.document.room import RoomDocument, SceneDocument, Strict, WallList
 from descent_lease.server.http.reader import Reader
 
 
-class WallList(room.Strict):
-    walls: room.Walls
+class _WrappedWalls(Strict):
+    walls: WallList
 
 
 class ImportedMap(NamedTuple):
-    """The fields of `maps.convert.Converted`, without the picture."""
+    """As `maps.convert.Converted`, but the pictures are in files, and the walls have ids."""
 
-    scene: Scene
-    unstated: tuple[str, ...]
+    room: RoomState
+    pictures: dict[str, Path]
+    stated: frozenset[str] | None
     imported: list[str]
     left_out: list[str]
 
 
-async def read_scene(reader: Reader, path: Path, size: int) -> Scene:
-    return await reader.run(_scene, path, size=size)
+async def read_room(reader: Reader, path: Path, size: int) -> tuple[RoomState, set[str]]:
+    """Return the room, and the keys that its document gave."""
+    return await reader.run(_room, path, size=size)
 
 
-async def read_walls(reader: Reader, path: Path, size: int) -> tuple[Wall, ...]:
-    return await reader.run(_walls, path, size=size)
+async def read_scene(reader: Reader, path: Path, size: int, id: str) -> Scene:
+    return await reader.run(_scene, path, id, size=size)
 
 
-async def read_map(reader: Reader, path: Path, size: int, level: str) -> ImportedMap:
-    """Afterwards the file holds the map's picture, or nothing if it has none."""
-    return await reader.run(_map, path, level, size=size, heavy=True)
+async def read_walls(reader: Reader, path: Path, size: int, scene: str) -> Walls:
+    return await reader.run(_walls, path, scene, size=size)
 
 
-def _scene(path: Path) -> Scene:
-    return room.read_scene(path.read_bytes())
+async def read_map(reader: Reader, path: Path, size: int, level: str, scene: str) -> ImportedMap:
+    """`scene` is the id that the file's main scene is meant for."""
+    return await reader.run(_map, path, level, scene, size=size, heavy=True)
 
 
-def _walls(path: Path) -> tuple[Wall, ...]:
+def _room(path: Path) -> tuple[RoomState, set[str]]:
+    document = validate(RoomDocument, read_json(path.read_bytes()))
+    return document.to_room().with_wall_ids(), document.model_fields_set
+
+
+def _scene(path: Path, id: str) -> Scene:
+    scene = validate(SceneDocument, read_json(path.read_bytes())).to_scene()
+    scene.walls = scene.walls.with_ids(id)
+    return scene
+
+
+def _walls(path: Path, scene: str) -> Walls:
     value = read_json(path.read_bytes())
-    document = validate(WallList, {"walls": value} if isinstance(value, list) else value)
-    return tuple(map(wall_from_json, document.model_dump()["walls"]))
+    document = validate(_WrappedWalls, {"walls": value} if isinstance(value, list) else value)
+    return Walls(map(wall_from_json, document.model_dump()["walls"])).with_ids(scene)
 
 
-def _map(path: Path, level: str) -> ImportedMap:
-    # Imported here, so that only the reader's process loads the geometry libraries.
+def _map(path: Path, level: str, scene: str) -> ImportedMap:
+    # This is imported here, so that only the reader's process loads the geometry libraries.
     from descent_lease.maps.convert import convert
 
-    converted = convert(path.read_bytes(), level or None)
-    # The picture takes the file's place, and so never passes through the server's memory whole.
-    path.write_bytes(converted.picture or b"")
-    return ImportedMap(converted.scene, converted.unstated, converted.imported, converted.left_out)
+    room, pictures, stated, imported, left_out = convert(path.read_bytes(), level or None)
+    # The pictures stay on disk, and so never pass through the server's memory whole.
+    files = {id: path.with_name(f"picture-{id}") for id in pictures}
+    for id, file in files.items():
+        file.write_bytes(pictures[id])
+    return ImportedMap(room.with_wall_ids(scene), files, stated, imported, left_out)

@@ -1,76 +1,78 @@
 """Routes for inviting and revoking viewers."""
 
 import time
+from collections import Counter
 from uuid import uuid4
 
-from fastapi import Response
-
-from descent_lease.core import orders
+from descent_lease.core.changes import access
+from descent_lease.core.changes.transaction import Transaction
+from descent_lease.core.data import Json
+from descent_lease.core.errors import Conflict
+from descent_lease.core.state.viewer import Viewer
 from descent_lease.document.room import Id
-from descent_lease.server.http import models, spec
-from descent_lease.server.http.access import GmCall, json_response
-from descent_lease.server.http.bodies import read_model
+from descent_lease.server.http import requests, responses, routing
+from descent_lease.server.http.access import GmCall
 from descent_lease.tokens import mint_token, room_link
 
-router = spec.router("viewers")
+router = routing.router("viewers")
 
 
-@router.get("/viewers", response_model=models.Viewers)
-async def list_viewers(call: GmCall) -> Response:
+@router.get("/viewers", response_model=responses.Viewers)
+async def list_viewers(call: GmCall) -> Json:
     """Everyone who is invited, revoked or connected."""
-    stored = await call.node.store.viewers(call.room_id)
-    viewers = {viewer["id"]: viewer | {"connections": 0} for viewer in stored}
-    for socket in call.host.sockets:
-        if socket.closed:
-            continue
-        who = socket.identity
-        viewer = viewers.setdefault(who.viewer, {"id": who.viewer, "invited": False})
+    stored = sorted(call.world.viewers.values())
+    viewers = {viewer.id: viewer for viewer in stored if viewer.invited or viewer.revoked}
+    connected = call.world.connections.all()
+    for each in connected:
+        viewer = viewers.get(each.viewer)
+        if viewer is None or not viewer.invited:
+            viewer = Viewer(each.viewer, each.name, each.role)
         # A token issued since a revocation lets its viewer back in.
-        viewer |= {"revoked": False, "connections": viewer.get("connections", 0) + 1}
-        if not viewer["invited"]:
-            viewer |= {"name": who.name, "role": who.role}
-    return json_response({"viewers": list(viewers.values())})
+        viewers[each.viewer] = viewer._replace(revoked=False)
+    counts = Counter(each.viewer for each in connected)
+    return {
+        "viewers": [each._asdict() | {"connections": counts[id]} for id, each in viewers.items()]
+    }
 
 
-@router.post(
-    "/viewers",
-    status_code=201,
-    response_model=models.Invited,
-    openapi_extra=spec.json_body(models.Invitation),
-)
-async def invite_viewer(call: GmCall) -> Response:
-    """Make a token and a link for someone. The server does not keep the token."""
-    invitation = await read_model(call.request, models.Invitation)
-    if invitation.id:
-        stored = await call.node.store.viewers(call.room_id)
-        before = next((v for v in stored if v["id"] == invitation.id and v["invited"]), {})
-        kept = {"name", "role"} & before.keys() - invitation.model_fields_set
-        invitation = invitation.model_copy(update={key: before[key] for key in kept})
-    viewer, name, role = invitation.id or str(uuid4()), invitation.name, invitation.role
-    ttl: float = invitation.ttl
-    if role == "gm" and call.identity.role != "admin":
-        # Or a GM could outstay the token that the host gave them.
-        ttl = min(ttl, call.identity.expires_at - time.time())
-    answer = await call.order(orders.invite_viewer, viewer, name, role)
-    token = mint_token(
-        call.node.secret,
-        role=role,
-        room=call.room_id,
-        viewer=viewer,
-        name=name,
-        ttl=ttl,
-        issued_at=max(time.time(), call.world.revoked.get(viewer, 0) + 0.001),
-    )
-    link = room_link(
-        call.node.settings.public_url or str(call.request.base_url), call.room_id, token
-    )
-    answer |= {"id": viewer, "name": name, "role": role, "token": token, "link": link}
-    return json_response(answer, 201)
+@router.post("/viewers", status_code=201, response_model=responses.Invited)
+async def invite_viewer(call: GmCall, invitation: requests.Invitation) -> Json:
+    """Make a token and a link for someone. The server does not keep the token.
+
+    Their tokens for a role that allows more stop working at once.
+    """
+    by_admin = call.identity.role == "admin"
+
+    def plan(transaction: Transaction) -> None:
+        id, answer = invitation.id or str(uuid4()), transaction.answer
+        access.invite(transaction, id, invitation.name, invitation.role, by_admin, time.time())
+        answer["ttl"] = invitation.ttl
+        if answer["role"] == "gm" and not by_admin:
+            # Otherwise a GM could outstay the token that the host gave them.
+            answer["ttl"] = min(invitation.ttl, call.identity.expires_at - answer["issued_at"])
+
+    answer = await call.change(plan)
+    call.log_action("viewer invited", viewer=answer["id"], role=answer["role"])
+    # The same claims give the same token, so a repeated request gets its first answer.
+    claims = {key: answer[key] for key in ("role", "name", "ttl", "issued_at")}
+    token = mint_token(call.node.secret, room=call.room_id, viewer=answer["id"], **claims)
+    page = call.node.settings.public_url or str(call.request.base_url)
+    return answer | {"token": token, "link": room_link(page, call.room_id, token)}
 
 
-@router.delete("/viewers/{id}", response_model=models.Changed)
-async def revoke_viewer(call: GmCall, id: Id) -> Response:
+@router.delete("/viewers/{id}", response_model=responses.Changed)
+async def revoke_viewer(call: GmCall, id: Id) -> Json:
     """Close their sockets, end their leases and refuse their tokens issued so far."""
-    return json_response(
-        await call.order(lambda world, actor: orders.revoke_viewer(world, actor, id, time.time()))
-    )
+
+    async def revoke() -> Json:
+        if id in call.node.operators:
+            raise Conflict(access.ADMINS_STAY)
+        if not call.host.archived:
+            return await call.submit(lambda each: access.revoke(each, id, time.time()))
+        viewer, answer = access.revoked(call.world, id, time.time()), {"seq": call.state.seq}
+        await call.node.store.revoke_in_archive(call.room_id, viewer, call.receipt(answer))
+        return answer
+
+    answer = await call.once(revoke)
+    call.log_action("viewer revoked", viewer=id)
+    return answer

@@ -1,32 +1,79 @@
 """Routes for walls and doors."""
 
-from fastapi import Response
+from typing import Annotated
+from uuid import uuid4
 
-from descent_lease.core import doors, limits, orders
-from descent_lease.document.room import WallDocument
-from descent_lease.server.http import models, spec
-from descent_lease.server.http.access import GmCall, ViewerCall, json_response
-from descent_lease.server.http.bodies import read_model, spooled
-from descent_lease.server.http.uploads import WallList, read_walls
+from fastapi import Path
 
-router = spec.router("walls")
+from descent_lease.core import limits
+from descent_lease.core.changes import walls
+from descent_lease.core.changes.doors import work_door
+from descent_lease.core.changes.transaction import Transaction
+from descent_lease.core.data import Json
+from descent_lease.core.ids import MAIN_SCENE
+from descent_lease.core.state.wall import wall_from_json
+from descent_lease.document.room import Id, WallDocument
+from descent_lease.server.http import requests, responses, routing, uploads
+from descent_lease.server.http.access import GmCall, PlayerCall, SceneChoice
+from descent_lease.server.http.bodies import spooled
+
+router = routing.router("walls")
+
+# An id is tried first, because one that is written without hyphens may be all digits.
+WallName = Annotated[Id | int, Path(description="A wall's id or index", union_mode="left_to_right")]
+_LIST = {"type": "array", "items": routing.reference(WallDocument)}
+_WRAPPED = {"type": "object", "properties": {"walls": _LIST}, "required": ["walls"]}
 
 
 @router.put(
-    "/walls", response_model=models.Changed, openapi_extra=spec.json_body(WallList, WallDocument)
+    "/walls",
+    response_model=responses.Changed,
+    openapi_extra=routing.upload({"anyOf": [_LIST, _WRAPPED]}),
 )
-async def replace_walls(call: GmCall) -> Response:
+async def replace_walls(call: GmCall, scene: SceneChoice = None) -> Json:
+    id = scene or MAIN_SCENE
     await call.wait_to_upload()
     async with spooled(call.request, limits.MAX_DOCUMENT_BYTES) as (path, size):
-        walls = await read_walls(call.node.reader, path, size)
-    return json_response(await call.order(orders.replace_walls, walls))
+        given = await uploads.read_walls(call.node.reader, path, size, id)
+    return await call.change(lambda transaction: walls.replace_walls(transaction, id, given))
 
 
-@router.patch(
-    "/walls/{index}", response_model=models.Changed, openapi_extra=spec.json_body(models.WallPatch)
-)
-async def change_wall(call: ViewerCall, index: int) -> Response:
+@router.post("/walls", status_code=201, response_model=responses.WallAdded)
+async def add_wall(call: GmCall, wall: WallDocument, scene: SceneChoice = None) -> Json:
+    """Add a wall after the others."""
+
+    def plan(transaction: Transaction) -> None:
+        id, to = wall.id or str(uuid4()), scene or MAIN_SCENE
+        walls.add_wall(transaction, to, wall_from_json(wall.model_dump() | {"id": id}))
+        transaction.answer |= {"id": id, "index": len(transaction.state.scenes[to].walls) - 1}
+
+    return await call.change(plan)
+
+
+@router.patch("/walls/{index}", response_model=responses.Changed)
+async def change_wall(
+    call: PlayerCall,
+    index: WallName,
+    patch: requests.WallPatch,
+    scene: SceneChoice = None,
+) -> Json:
     """A player may open or close an unlocked, non-secret door in reach and sight of their token."""
-    changes = (await read_model(call.request, models.WallPatch)).model_dump(exclude_unset=True)
-    power = orders.change_wall if call.is_gm else doors.work_door
-    return json_response(await call.order(power, index, changes))
+    fields = patch.given()
+
+    def plan(transaction: Transaction) -> None:
+        if call.is_gm:
+            walls.update_wall(
+                transaction, *walls.find_wall(transaction.state, scene, index), fields
+            )
+        else:
+            work_door(transaction, scene, index, fields)
+
+    return await call.change(plan)
+
+
+@router.delete("/walls/{index}", response_model=responses.Changed)
+async def delete_wall(call: GmCall, index: WallName, scene: SceneChoice = None) -> Json:
+    """Remove a wall. The others keep their ids, and those after it move down one index."""
+    return await call.change(
+        lambda each: walls.delete_wall(each, *walls.find_wall(each.state, scene, index))
+    )

@@ -6,6 +6,7 @@ import re
 import socket
 from collections.abc import Callable, Sequence
 from typing import Any, cast
+from urllib.parse import parse_qsl
 
 from websockets.datastructures import Headers
 from websockets.headers import parse_subprotocol
@@ -20,7 +21,7 @@ from descent_lease.server.sockets.websocket import RoomSocket, WebSocket
 from descent_lease.tokens import check_room_id, verify_token
 from descent_lease.wire.tables import SUBPROTOCOL
 
-_PATH = re.compile(r"/rooms/([^/?]+)/ws(\?.*)?")
+_PATH = re.compile(r"/rooms/([^/?]+)/ws(?:\?(.*))?")
 _BEARER = "bearer."
 
 # At lower levels the library logs every connection, and the headers that carry tokens.
@@ -71,15 +72,18 @@ class Handshake(asyncio.Protocol):
             protocol.send_response(protocol.accept(request))
             peer.flush()
             if not peer.closed:
-                self._join(peer, path[1], request.headers)
+                self._join(peer, path[1], path[2] or "", request.headers)
             # The protocol's parser keeps the request for as long as the connection lasts.
             request.headers.clear()
 
-    def _join(self, peer: WebSocket, room_id: str, headers: Headers) -> None:
+    def _join(self, peer: WebSocket, room_id: str, query: str, headers: Headers) -> None:
         try:
-            identity = verify_token(self._node.secret, _token(headers))
+            identity = verify_token(self._node.secrets, _token(headers))
+            self._node.operators.note(identity)
             if peer.protocol.subprotocol not in (SUBPROTOCOL, None):
                 return peer.close(codes.CLOSE_VERSION, f"offer the subprotocol {SUBPROTOCOL}")
+            if identity.role == "monitor":
+                return peer.close(codes.CLOSE_FORBIDDEN, "a monitor may only read /metrics")
             if identity.room not in (room_id, None):
                 return peer.close(codes.CLOSE_FORBIDDEN, "the token is for another room")
             host = self._node.rooms.host(check_room_id(room_id))
@@ -92,12 +96,13 @@ class Handshake(asyncio.Protocol):
         raw = self._transport.get_extra_info("socket")
         raw.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, limits.SOCKET_SEND_BYTES)
         traffic = host.budgets.traffic(identity)
-        connection = RoomSocket(
+        joined = RoomSocket(
             self._transport, peer.protocol, identity, traffic, host.detach, host.fault
         )
-        self._hand_to(connection)
-        host.attach(connection)
-        if not connection.closed:
+        joined.connection.wanted_scene = dict(parse_qsl(query)).get("scene")
+        self._hand_to(joined)
+        host.attach(joined)
+        if not joined.closed:
             self._authenticated()
 
     def _hand_to(self, peer: WebSocket) -> None:

@@ -112,13 +112,11 @@ class RoomSocket(WebSocket):
         self._fragments: bytearray | None = None
         self._frames = TokenBucket(limits.MESSAGE_RATE, limits.MESSAGE_BURST, monotonic())
         self._viewer_traffic = viewer_traffic
-        # An admin's token is never revoked by a room.
-        issued_at = float("inf") if identity.role == "admin" else identity.issued_at
         self.connection = Connection(
             identity.viewer,
             identity.name,
-            identity.role != "player",
-            issued_at,
+            identity.role,
+            identity.issued_at,
             transport.write,
             self.close,
         )

@@ -170,8 +170,16 @@ class EntityState(object):
             return self._tab.String(o + self._tab.Pos)
         return None
 
+    # This viewer could move it, but it is not its turn.
+    # EntityState
+    def OutOfTurn(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(36))
+        if o != 0:
+            return bool(self._tab.Get(flatbuffers.number_types.BoolFlags, o + self._tab.Pos))
+        return False
+
 def EntityStateStart(builder: flatbuffers.Builder):
-    builder.StartObject(16)
+    builder.StartObject(17)
 
 def Start(builder: flatbuffers.Builder):
     EntityStateStart(builder)
@@ -277,6 +285,12 @@ def EntityStateAddData(builder: flatbuffers.Builder, data: int):
 
 def AddData(builder: flatbuffers.Builder, data: int):
     EntityStateAddData(builder, data)
+
+def EntityStateAddOutOfTurn(builder: flatbuffers.Builder, outOfTurn: bool):
+    builder.PrependBoolSlot(16, outOfTurn, 0)
+
+def AddOutOfTurn(builder: flatbuffers.Builder, outOfTurn: bool):
+    EntityStateAddOutOfTurn(builder, outOfTurn)
 
 def EntityStateEnd(builder: flatbuffers.Builder) -> int:
     return builder.EndObject()

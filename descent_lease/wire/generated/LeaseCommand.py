@@ -75,8 +75,32 @@ class LeaseCommand(object):
             return bool(self._tab.Get(flatbuffers.number_types.BoolFlags, o + self._tab.Pos))
         return False
 
+    # With Release: further leases of this connection to drop in the same step, all or none.
+    # LeaseCommand
+    def Together(self, j: int) -> Optional[Uuid]:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(14))
+        if o != 0:
+            x = self._tab.Vector(o)
+            x += flatbuffers.number_types.UOffsetTFlags.py_type(j) * 16
+            obj = Uuid()
+            obj.Init(self._tab.Bytes, x)
+            return obj
+        return None
+
+    # LeaseCommand
+    def TogetherLength(self) -> int:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(14))
+        if o != 0:
+            return self._tab.VectorLen(o)
+        return 0
+
+    # LeaseCommand
+    def TogetherIsNone(self) -> bool:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(14))
+        return o == 0
+
 def LeaseCommandStart(builder: flatbuffers.Builder):
-    builder.StartObject(5)
+    builder.StartObject(6)
 
 def Start(builder: flatbuffers.Builder):
     LeaseCommandStart(builder)
@@ -110,6 +134,18 @@ def LeaseCommandAddForce(builder: flatbuffers.Builder, force: bool):
 
 def AddForce(builder: flatbuffers.Builder, force: bool):
     LeaseCommandAddForce(builder, force)
+
+def LeaseCommandAddTogether(builder: flatbuffers.Builder, together: int):
+    builder.PrependUOffsetTRelativeSlot(5, flatbuffers.number_types.UOffsetTFlags.py_type(together), 0)
+
+def AddTogether(builder: flatbuffers.Builder, together: int):
+    LeaseCommandAddTogether(builder, together)
+
+def LeaseCommandStartTogetherVector(builder, numElems: int) -> int:
+    return builder.StartVector(16, numElems, 8)
+
+def StartTogetherVector(builder, numElems: int) -> int:
+    return LeaseCommandStartTogetherVector(builder, numElems)
 
 def LeaseCommandEnd(builder: flatbuffers.Builder) -> int:
     return builder.EndObject()

@@ -17,3 +17,5 @@ class LeaseRejection(object):
     TooMany = 8
     # The move was certainly not stored.
     NotSaved = 9
+    # The room has a turn list, and the entity is not on it.
+    NotYourTurn = 10

@@ -71,8 +71,38 @@ class LeaseRevoked(object):
             return self._tab.Get(flatbuffers.number_types.Int32Flags, o + self._tab.Pos)
         return 0
 
+    # LeaseRevoked
+    def Cause(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(14))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint8Flags, o + self._tab.Pos)
+        return 0
+
+    # What the GM had to say to the holder; absent when nothing.
+    # LeaseRevoked
+    def Message(self) -> Optional[str]:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(16))
+        if o != 0:
+            return self._tab.String(o + self._tab.Pos)
+        return None
+
+    # With Finalised: where the entity was stored.
+    # LeaseRevoked
+    def RawX(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(18))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Int32Flags, o + self._tab.Pos)
+        return 0
+
+    # LeaseRevoked
+    def RawY(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(20))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Int32Flags, o + self._tab.Pos)
+        return 0
+
 def LeaseRevokedStart(builder: flatbuffers.Builder):
-    builder.StartObject(5)
+    builder.StartObject(9)
 
 def Start(builder: flatbuffers.Builder):
     LeaseRevokedStart(builder)
@@ -106,6 +136,30 @@ def LeaseRevokedAddStaleAnchorRawY(builder: flatbuffers.Builder, staleAnchorRawY
 
 def AddStaleAnchorRawY(builder: flatbuffers.Builder, staleAnchorRawY: int):
     LeaseRevokedAddStaleAnchorRawY(builder, staleAnchorRawY)
+
+def LeaseRevokedAddCause(builder: flatbuffers.Builder, cause: int):
+    builder.PrependUint8Slot(5, cause, 0)
+
+def AddCause(builder: flatbuffers.Builder, cause: int):
+    LeaseRevokedAddCause(builder, cause)
+
+def LeaseRevokedAddMessage(builder: flatbuffers.Builder, message: int):
+    builder.PrependUOffsetTRelativeSlot(6, flatbuffers.number_types.UOffsetTFlags.py_type(message), 0)
+
+def AddMessage(builder: flatbuffers.Builder, message: int):
+    LeaseRevokedAddMessage(builder, message)
+
+def LeaseRevokedAddRawX(builder: flatbuffers.Builder, rawX: int):
+    builder.PrependInt32Slot(7, rawX, 0)
+
+def AddRawX(builder: flatbuffers.Builder, rawX: int):
+    LeaseRevokedAddRawX(builder, rawX)
+
+def LeaseRevokedAddRawY(builder: flatbuffers.Builder, rawY: int):
+    builder.PrependInt32Slot(8, rawY, 0)
+
+def AddRawY(builder: flatbuffers.Builder, rawY: int):
+    LeaseRevokedAddRawY(builder, rawY)
 
 def LeaseRevokedEnd(builder: flatbuffers.Builder) -> int:
     return builder.EndObject()

@@ -121,8 +121,16 @@ class WorldSnapshot(object):
             return self._tab.Get(flatbuffers.number_types.Int32Flags, o + self._tab.Pos)
         return 0
 
+    # The id of the scene that this connection now watches.
+    # WorldSnapshot
+    def Scene(self) -> Optional[str]:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(24))
+        if o != 0:
+            return self._tab.String(o + self._tab.Pos)
+        return None
+
 def WorldSnapshotStart(builder: flatbuffers.Builder):
-    builder.StartObject(10)
+    builder.StartObject(11)
 
 def Start(builder: flatbuffers.Builder):
     WorldSnapshotStart(builder)
@@ -192,6 +200,12 @@ def WorldSnapshotAddHeight(builder: flatbuffers.Builder, height: int):
 
 def AddHeight(builder: flatbuffers.Builder, height: int):
     WorldSnapshotAddHeight(builder, height)
+
+def WorldSnapshotAddScene(builder: flatbuffers.Builder, scene: int):
+    builder.PrependUOffsetTRelativeSlot(10, flatbuffers.number_types.UOffsetTFlags.py_type(scene), 0)
+
+def AddScene(builder: flatbuffers.Builder, scene: int):
+    WorldSnapshotAddScene(builder, scene)
 
 def WorldSnapshotEnd(builder: flatbuffers.Builder) -> int:
     return builder.EndObject()

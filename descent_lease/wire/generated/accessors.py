@@ -59,3 +59,23 @@ class LeaseCommand(object):
         if o != 0:
             return bool(self._tab.Get(BoolFlags, o + self._tab.Pos))
         return False
+
+    def Together(self, j: int) -> Optional[Uuid]:
+        o = UOffsetTFlags.py_type(self._tab.Offset(14))
+        if o != 0:
+            x = self._tab.Vector(o)
+            x += UOffsetTFlags.py_type(j) * 16
+            obj = Uuid()
+            obj.Init(self._tab.Bytes, x)
+            return obj
+        return None
+
+    def TogetherLength(self) -> int:
+        o = UOffsetTFlags.py_type(self._tab.Offset(14))
+        if o != 0:
+            return self._tab.VectorLen(o)
+        return 0
+
+    def TogetherIsNone(self) -> bool:
+        o = UOffsetTFlags.py_type(self._tab.Offset(14))
+        return o == 0

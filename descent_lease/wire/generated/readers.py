@@ -36,6 +36,7 @@ class EntityState(NamedTuple):
     in_review: bool = False
     holder_name: str | None = None
     data: str | None = None
+    out_of_turn: bool = False
 
 
 class CommandFields(NamedTuple):
@@ -43,6 +44,7 @@ class CommandFields(NamedTuple):
     verb: int = 0
     correlation: bytes | None = None
     force: bool = False
+    together: list[bytes] = []
 
 
 class Positions(NamedTuple):
@@ -68,6 +70,10 @@ class Revoked(NamedTuple):
     reason: int = 0
     anchor_x: int = 0
     anchor_y: int = 0
+    cause: int = 0
+    message: str | None = None
+    x: int = 0
+    y: int = 0
 
 
 class Delta(NamedTuple):
@@ -89,6 +95,7 @@ class Snapshot(NamedTuple):
     gm: bool = False
     width: int = 0
     height: int = 0
+    scene: str = ""
 
 
 Message = Positions | Response | Revoked | Delta | Snapshot
@@ -150,6 +157,7 @@ def read_entity_state(table: Table) -> EntityState:
         get_bool(message, table.locate(13, 1)),
         table.text(14),
         table.text(15),
+        get_bool(message, table.locate(16, 1)),
     )
 
 
@@ -159,6 +167,7 @@ def read_command_fields(message: bytes) -> CommandFields:
     table.locate(2, 1)
     table.locate(3, 16)
     table.locate(4, 1)
+    table.vector(5, 16)
     command = accessors.LeaseCommand()
     command.Init(message, table.start)
     return CommandFields(
@@ -166,6 +175,7 @@ def read_command_fields(message: bytes) -> CommandFields:
         command.Verb(),
         _key(command.Correlation()),
         command.Force(),
+        [_key(command.Together(n)) or NO_KEY for n in range(command.TogetherLength())],
     )
 
 
@@ -200,6 +210,10 @@ def read_revoked(message: bytes) -> Revoked:
         get_uint8(message, table.locate(2, 1)),
         get_int32(message, table.locate(3, 4)),
         get_int32(message, table.locate(4, 4)),
+        get_uint8(message, table.locate(5, 1)),
+        table.text(6),
+        get_int32(message, table.locate(7, 4)),
+        get_int32(message, table.locate(8, 4)),
     )
 
 
@@ -231,6 +245,7 @@ def read_snapshot(message: bytes) -> Snapshot:
         get_bool(message, table.locate(7, 1)),
         get_int32(message, table.locate(8, 4)),
         get_int32(message, table.locate(9, 4)),
+        table.text(10) or "",
     )
 
 

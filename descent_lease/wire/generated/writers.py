@@ -12,7 +12,7 @@ from descent_lease.wire.scalars import put_bool, put_int32, put_int64, put_uint1
 from descent_lease.wire.tables import PROTOCOL_VERSION
 
 
-_ENTITY_STATE: Final = Layouts(b'', [(1, 4, 0), (0, 16, 0), (3, 16, 1), (4, 8, 0), (2, 4, 0), (5, 4, 0), (7, 4, 0), (8, 4, 0), (9, 4, 2), (14, 4, 4), (15, 4, 8), (6, 1, 0), (10, 1, 0), (11, 1, 0), (12, 1, 0), (13, 1, 0)])
+_ENTITY_STATE: Final = Layouts(b'', [(1, 4, 0), (0, 16, 0), (3, 16, 1), (4, 8, 0), (2, 4, 0), (5, 4, 0), (7, 4, 0), (8, 4, 0), (9, 4, 2), (14, 4, 4), (15, 4, 8), (6, 1, 0), (10, 1, 0), (11, 1, 0), (12, 1, 0), (13, 1, 0), (16, 1, 0)])
 
 
 def write_entity_state(
@@ -33,6 +33,7 @@ def write_entity_state(
     in_review: bool = False,
     holder_name: str | None = None,
     data: str | None = None,
+    out_of_turn: bool = False,
 ) -> EncodedTable:
     _shape: i64 = 0
     if holder is not None:
@@ -82,6 +83,7 @@ def write_entity_state(
     put_bool(_out, hidden)
     put_bool(_out, locked)
     put_bool(_out, in_review)
+    put_bool(_out, out_of_turn)
     begin_vector(_out, _start + name_at, len(name_bytes))
     _out.write(name_bytes)
     _out.append(0)
@@ -101,7 +103,7 @@ def write_entity_state(
     return _shape, _out.getvalue()
 
 
-_COMMAND_FIELDS: Final = Layouts(b'DVL1', [(0, 4, 0), (1, 16, 1), (3, 16, 2), (2, 1, 0), (4, 1, 0)])
+_COMMAND_FIELDS: Final = Layouts(b'DVL1', [(0, 4, 0), (1, 16, 1), (3, 16, 2), (5, 4, 0), (2, 1, 0), (4, 1, 0)])
 
 
 def write_command_fields(
@@ -111,6 +113,7 @@ def write_command_fields(
     verb: int = 0,
     correlation: bytes | None = None,
     force: bool = False,
+    together: list[bytes] = [],
 ) -> bytes:
     _shape: i64 = 0
     if entity is not None:
@@ -119,17 +122,25 @@ def write_command_fields(
         _shape |= 2
     _layout = _COMMAND_FIELDS.of(_shape)
     _end = _layout.size
+    together_count: i64 = len(together)
+    together_at = vector_start(_end, 8)
+    _end = together_at + 4 + 16 * together_count
     _out = BytesWriter()
     if framed:
         put_frame_header(_out, _layout.start + _end)
     _out.write(_layout.head)
+    _start = len(_out) - 4
     put_uint32(_out, PROTOCOL_VERSION)
     if entity is not None:
         _out.write(entity)
     if correlation is not None:
         _out.write(correlation)
+    put_link(_out, _start + together_at)
     put_uint8(_out, verb)
     put_bool(_out, force)
+    begin_vector(_out, _start + together_at, len(together))
+    for together_item in together:
+        _out.write(together_item)
     return _out.getvalue()
 
 
@@ -216,7 +227,7 @@ def write_response(
     return _out.getvalue()
 
 
-_REVOKED: Final = Layout(b'DVLX', [(0, 4, 0), (1, 16, 0), (3, 4, 0), (4, 4, 0), (2, 1, 0)])
+_REVOKED: Final = Layouts(b'DVLX', [(0, 4, 0), (1, 16, 0), (3, 4, 0), (4, 4, 0), (6, 4, 1), (7, 4, 0), (8, 4, 0), (2, 1, 0), (5, 1, 0)])
 
 
 def write_revoked(
@@ -226,18 +237,39 @@ def write_revoked(
     reason: int = 0,
     anchor_x: int = 0,
     anchor_y: int = 0,
+    cause: int = 0,
+    message: str | None = None,
+    x: int = 0,
+    y: int = 0,
 ) -> bytes:
-    _layout = _REVOKED
+    _shape: i64 = 0
+    if message is not None:
+        _shape |= 1
+    _layout = _REVOKED.of(_shape)
     _end = _layout.size
+    if message is not None:
+        message_bytes = message.encode()
+        message_at = vector_start(_end, 4)
+        _end = message_at + 4 + len(message_bytes) + 1
     _out = BytesWriter()
     if framed:
         put_frame_header(_out, _layout.start + _end)
     _out.write(_layout.head)
+    _start = len(_out) - 4
     put_uint32(_out, PROTOCOL_VERSION)
     _out.write(entity)
     put_int32(_out, anchor_x)
     put_int32(_out, anchor_y)
+    if message is not None:
+        put_link(_out, _start + message_at)
+    put_int32(_out, x)
+    put_int32(_out, y)
     put_uint8(_out, reason)
+    put_uint8(_out, cause)
+    if message is not None:
+        begin_vector(_out, _start + message_at, len(message_bytes))
+        _out.write(message_bytes)
+        _out.append(0)
     return _out.getvalue()
 
 
@@ -313,7 +345,7 @@ def write_empty_delta(
     return _out.getvalue()
 
 
-_SNAPSHOT: Final = Layout(b'DVS1', [(0, 4, 0), (1, 8, 0), (3, 16, 0), (2, 4, 0), (8, 4, 0), (9, 4, 0), (4, 2, 0), (5, 2, 0), (6, 1, 0), (7, 1, 0)])
+_SNAPSHOT: Final = Layout(b'DVS1', [(0, 4, 0), (1, 8, 0), (3, 16, 0), (2, 4, 0), (8, 4, 0), (9, 4, 0), (10, 4, 0), (4, 2, 0), (5, 2, 0), (6, 1, 0), (7, 1, 0)])
 
 
 def write_snapshot(
@@ -328,12 +360,16 @@ def write_snapshot(
     gm: bool = False,
     width: int = 0,
     height: int = 0,
+    scene: str = "",
 ) -> bytes:
     _layout = _SNAPSHOT
     _end = _layout.size
     entities_bytes = pack_tables(entities, _ENTITY_STATE)
     entities_at = vector_start(_end, 8)
     _end = entities_at + 4 + len(entities_bytes)
+    scene_bytes = scene.encode()
+    scene_at = vector_start(_end, 4)
+    _end = scene_at + 4 + len(scene_bytes) + 1
     _out = BytesWriter()
     if framed:
         put_frame_header(_out, _layout.start + _end)
@@ -345,10 +381,14 @@ def write_snapshot(
     put_link(_out, _start + entities_at)
     put_int32(_out, width)
     put_int32(_out, height)
+    put_link(_out, _start + scene_at)
     put_uint16(_out, tick_hz)
     put_uint16(_out, lease_ticks)
     put_bool(_out, paused)
     put_bool(_out, gm)
     begin_vector(_out, _start + entities_at, len(entities))
     _out.write(entities_bytes)
+    begin_vector(_out, _start + scene_at, len(scene_bytes))
+    _out.write(scene_bytes)
+    _out.append(0)
     return _out.getvalue()

@@ -143,8 +143,16 @@ data(optionalEncoding?:any):string|Uint8Array|null {
   return offset ? this.bb!.__string(this.bb_pos + offset, optionalEncoding) : null;
 }
 
+/**
+ * This viewer could move it, but it is not its turn.
+ */
+outOfTurn():boolean {
+  const offset = this.bb!.__offset(this.bb_pos, 36);
+  return offset ? !!this.bb!.readInt8(this.bb_pos + offset) : false;
+}
+
 static startEntityState(builder:flatbuffers.Builder) {
-  builder.startObject(16);
+  builder.startObject(17);
 }
 
 static addId(builder:flatbuffers.Builder, idOffset:flatbuffers.Offset) {
@@ -213,6 +221,10 @@ static addHolderName(builder:flatbuffers.Builder, holderNameOffset:flatbuffers.O
 
 static addData(builder:flatbuffers.Builder, dataOffset:flatbuffers.Offset) {
   builder.addFieldOffset(15, dataOffset, 0);
+}
+
+static addOutOfTurn(builder:flatbuffers.Builder, outOfTurn:boolean) {
+  builder.addFieldInt8(16, +outOfTurn, +false);
 }
 
 static endEntityState(builder:flatbuffers.Builder):flatbuffers.Offset {

@@ -64,8 +64,21 @@ force():boolean {
   return offset ? !!this.bb!.readInt8(this.bb_pos + offset) : false;
 }
 
+/**
+ * With Release: further leases of this connection to drop in the same step, all or none.
+ */
+together(index: number, obj?:Uuid):Uuid|null {
+  const offset = this.bb!.__offset(this.bb_pos, 14);
+  return offset ? (obj || new Uuid()).__init(this.bb!.__vector(this.bb_pos + offset) + index * 16, this.bb!) : null;
+}
+
+togetherLength():number {
+  const offset = this.bb!.__offset(this.bb_pos, 14);
+  return offset ? this.bb!.__vector_len(this.bb_pos + offset) : 0;
+}
+
 static startLeaseCommand(builder:flatbuffers.Builder) {
-  builder.startObject(5);
+  builder.startObject(6);
 }
 
 static addProtocolVersion(builder:flatbuffers.Builder, protocolVersion:number) {
@@ -86,6 +99,14 @@ static addCorrelation(builder:flatbuffers.Builder, correlationOffset:flatbuffers
 
 static addForce(builder:flatbuffers.Builder, force:boolean) {
   builder.addFieldInt8(4, +force, +false);
+}
+
+static addTogether(builder:flatbuffers.Builder, togetherOffset:flatbuffers.Offset) {
+  builder.addFieldOffset(5, togetherOffset, 0);
+}
+
+static startTogetherVector(builder:flatbuffers.Builder, numElems:number) {
+  builder.startVector(16, numElems, 8);
 }
 
 static endLeaseCommand(builder:flatbuffers.Builder):flatbuffers.Offset {

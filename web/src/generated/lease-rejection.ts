@@ -27,5 +27,10 @@ export enum LeaseRejection {
   /**
    * The move was certainly not stored.
    */
-  NotSaved = 9
+  NotSaved = 9,
+
+  /**
+   * The room has a turn list, and the entity is not on it.
+   */
+  NotYourTurn = 10
 }

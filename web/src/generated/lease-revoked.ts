@@ -4,6 +4,7 @@
 
 import * as flatbuffers from 'flatbuffers';
 
+import { LeaseEndCause } from './lease-end-cause.js';
 import { LeaseEndReason } from './lease-end-reason.js';
 import { Uuid } from './uuid.js';
 
@@ -57,8 +58,36 @@ staleAnchorRawY():number {
   return offset ? this.bb!.readInt32(this.bb_pos + offset) : 0;
 }
 
+cause():LeaseEndCause {
+  const offset = this.bb!.__offset(this.bb_pos, 14);
+  return offset ? this.bb!.readUint8(this.bb_pos + offset) : LeaseEndCause.Unknown;
+}
+
+/**
+ * What the GM had to say to the holder; absent when nothing.
+ */
+message():string|null
+message(optionalEncoding:flatbuffers.Encoding):string|Uint8Array|null
+message(optionalEncoding?:any):string|Uint8Array|null {
+  const offset = this.bb!.__offset(this.bb_pos, 16);
+  return offset ? this.bb!.__string(this.bb_pos + offset, optionalEncoding) : null;
+}
+
+/**
+ * With Finalised: where the entity was stored.
+ */
+rawX():number {
+  const offset = this.bb!.__offset(this.bb_pos, 18);
+  return offset ? this.bb!.readInt32(this.bb_pos + offset) : 0;
+}
+
+rawY():number {
+  const offset = this.bb!.__offset(this.bb_pos, 20);
+  return offset ? this.bb!.readInt32(this.bb_pos + offset) : 0;
+}
+
 static startLeaseRevoked(builder:flatbuffers.Builder) {
-  builder.startObject(5);
+  builder.startObject(9);
 }
 
 static addProtocolVersion(builder:flatbuffers.Builder, protocolVersion:number) {
@@ -79,6 +108,22 @@ static addStaleAnchorRawX(builder:flatbuffers.Builder, staleAnchorRawX:number) {
 
 static addStaleAnchorRawY(builder:flatbuffers.Builder, staleAnchorRawY:number) {
   builder.addFieldInt32(4, staleAnchorRawY, 0);
+}
+
+static addCause(builder:flatbuffers.Builder, cause:LeaseEndCause) {
+  builder.addFieldInt8(5, cause, LeaseEndCause.Unknown);
+}
+
+static addMessage(builder:flatbuffers.Builder, messageOffset:flatbuffers.Offset) {
+  builder.addFieldOffset(6, messageOffset, 0);
+}
+
+static addRawX(builder:flatbuffers.Builder, rawX:number) {
+  builder.addFieldInt32(7, rawX, 0);
+}
+
+static addRawY(builder:flatbuffers.Builder, rawY:number) {
+  builder.addFieldInt32(8, rawY, 0);
 }
 
 static endLeaseRevoked(builder:flatbuffers.Builder):flatbuffers.Offset {

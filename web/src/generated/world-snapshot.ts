@@ -90,8 +90,18 @@ height():number {
   return offset ? this.bb!.readInt32(this.bb_pos + offset) : 0;
 }
 
+/**
+ * The id of the scene that this connection now watches.
+ */
+scene():string|null
+scene(optionalEncoding:flatbuffers.Encoding):string|Uint8Array|null
+scene(optionalEncoding?:any):string|Uint8Array|null {
+  const offset = this.bb!.__offset(this.bb_pos, 24);
+  return offset ? this.bb!.__string(this.bb_pos + offset, optionalEncoding) : null;
+}
+
 static startWorldSnapshot(builder:flatbuffers.Builder) {
-  builder.startObject(10);
+  builder.startObject(11);
 }
 
 static addProtocolVersion(builder:flatbuffers.Builder, protocolVersion:number) {
@@ -144,6 +154,10 @@ static addWidth(builder:flatbuffers.Builder, width:number) {
 
 static addHeight(builder:flatbuffers.Builder, height:number) {
   builder.addFieldInt32(9, height, 0);
+}
+
+static addScene(builder:flatbuffers.Builder, sceneOffset:flatbuffers.Offset) {
+  builder.addFieldOffset(10, sceneOffset, 0);
 }
 
 static endWorldSnapshot(builder:flatbuffers.Builder):flatbuffers.Offset {

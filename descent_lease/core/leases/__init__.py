@@ -1,0 +1,1 @@
+"""Leases: the rules, the table of those now held, and the movement that they allow."""

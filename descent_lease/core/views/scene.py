@@ -1,0 +1,143 @@
+"""A scene while it is in use: its wall grid, its entities as shown, and those who watch it."""
+
+from itertools import compress, count
+from operator import is_not
+from typing import final
+
+from mypy_extensions import i64
+
+from descent_lease.core.connections import Connection, Connections
+from descent_lease.core.data import Json
+from descent_lease.core.geometry.wall_grid import WallGrid
+from descent_lease.core.ids import key_of
+from descent_lease.core.state.room import RoomState
+from descent_lease.core.state.wall import Wall
+from descent_lease.core.views.broadcast import Broadcaster
+from descent_lease.core.views.encoder import Encoder
+from descent_lease.core.views.entity import Entity
+from descent_lease.core.views.projection import (
+    OWNER,
+    SPECTATOR,
+    EntityView,
+    project_entity,
+    project_scene,
+    project_wall,
+)
+from descent_lease.core.views.sight import Visibility
+
+
+@final
+class LiveScene:
+    """It follows the stored scene: after a step, call the `follow` methods for what it touched."""
+
+    def __init__(
+        self, id: str, room: RoomState, connections: Connections, encoder: Encoder
+    ) -> None:
+        scene = room.scenes[id]
+        self.width: i64 = scene.width
+        self.height: i64 = scene.height
+        self.grid = WallGrid(scene.walls.snapshot(), scene.width, scene.height)
+        self.entities = {entity.key: entity for entity in map(Entity, scene.entities.values())}
+        self.visibility = Visibility(self.grid, scene.fog)
+        self.broadcaster = Broadcaster(room, self.entities, self.visibility, connections, encoder)
+        self.id = id
+        self.lease_count = 0
+        self.last_used = 0
+        self._room = room
+        self._settings = room.settings
+        self._shown = [self._project_settings(False), self._project_settings(True)]
+
+    def watch(self, connection: Connection, tick: int) -> int:
+        """Add a connection, send it a snapshot, and return the snapshot's size."""
+        connection.scene = self.id
+        self.visibility.add(connection, self.entities.values())
+        return self.broadcaster.send_snapshot(connection, tick)
+
+    def seen_by(self, viewer: str, spectator: bool, tick: int) -> list[EntityView]:
+        """What a player's or a spectator's socket would be showing now."""
+        views: list[EntityView] = []
+        for entity in self.visibility.seen_by(viewer, list(self.entities.values())):
+            relation = (OWNER if viewer in entity.spec.owners else 0) | (SPECTATOR * spectator)
+            views.append(project_entity(entity, relation, self._room.settings, tick))
+        return views
+
+    def follow_entities(self, ids: list[str]) -> None:
+        stored = self._room.scenes[self.id].entities
+        for id in ids:
+            key, spec = key_of(id), stored.get(id)
+            entity = self.entities.get(key)
+            owners_before = () if entity is None else entity.spec.owners
+            if spec is not None:
+                entity = entity or self.broadcaster.just_gone(key) or Entity(spec)
+                if entity.is_gone or spec.x != entity.spec.x or spec.y != entity.spec.y:
+                    self.broadcaster.placed(entity)
+                entity.take(spec)
+                self.entities[key] = entity
+            elif entity is None:
+                continue
+            else:
+                del self.entities[key]
+            entity.is_gone = spec is None
+            self.broadcaster.changed(entity)
+            self.visibility.entity_changed(entity, owners_before)
+        self.broadcaster.look_again(self.visibility.refresh_eyes())
+
+    def follow_settings(self) -> None:
+        before, settings = self._settings, self._room.settings
+        self._settings = settings
+        if settings.paused != before.paused:
+            self.broadcaster.paused_changed()
+        if settings.turn != before.turn:
+            for entity in self.entities.values():
+                if entity.owned_by or entity.spec.shared:
+                    self.broadcaster.changed(entity)
+        fog = self._room.scenes[self.id].fog
+        if fog != self.visibility.fog:
+            self.visibility.fog = fog
+            self.broadcaster.look_again(self._watching(False))
+        for gm in (False, True):
+            shown = self._project_settings(gm)
+            if shown != self._shown[gm]:
+                self._shown[gm] = shown
+                self.broadcaster.scene_changed(self._watching(gm))
+
+    def _project_settings(self, gm: bool) -> Json:
+        shown = project_scene(self._room, self.id, gm)
+        del shown["paused"]  # Every delta carries this, so it is no reason to fetch the scene.
+        return shown
+
+    def follow_walls(self) -> None:
+        before, after = self.grid.walls, self._room.scenes[self.id].walls.snapshot()
+        if before is after:
+            return
+        self.broadcaster.look_again(self._watching(False))
+        changed: list[int] = []
+        is_same_layout = len(before) == len(after)
+        if is_same_layout:
+            changed = list(compress(count(), map(is_not, before, after)))
+            is_same_layout = all(before[index][:4] == after[index][:4] for index in changed)
+        if is_same_layout:
+            self.grid.change_walls(after, changed)
+            for gm in (False, True):
+                self._tell_of_walls(gm, before, after, changed)
+        else:
+            self.grid = self.visibility.grid = WallGrid(after, self.width, self.height)
+            self.broadcaster.scene_changed(self.visibility.watchers)
+
+    def _tell_of_walls(
+        self, gm: bool, before: list[Wall], after: list[Wall], changed: list[int]
+    ) -> None:
+        watching = self._watching(gm)
+        for index in changed:
+            old, new = project_wall(before[index], gm), project_wall(after[index], gm)
+            if old == new:
+                continue
+            # A DoorChange can say only that the door's state is different.
+            is_same_wall = old.id == new.id or old.id is None or new.id is None
+            if not is_same_wall or old._replace(door=new.door, id=new.id) != new:
+                self.broadcaster.scene_changed(watching)
+                return
+            self.broadcaster.door_changed(watching, index, new.door)
+
+    def _watching(self, gm: bool) -> int:
+        return self.visibility.gms if gm else self.visibility.watchers & ~self.visibility.gms
