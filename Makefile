@@ -13,9 +13,14 @@ BUILT_FROM := pyproject.toml setup.py $(wildcard descent_lease/core/*.py descent
 demo: install
 	$(BIN)/descent-lease demo
 
+# Four workers keep two cores busy, as most tests spend part of their time waiting.
+TEST_WORKERS ?= 4
+
+# The tests start Python hundreds of times, so let it cache bytecode.
+test: export PYTHONDONTWRITEBYTECODE :=
 test: tools
 	cd web && npm test
-	$(BIN)/pytest $(PYTEST_ARGS)
+	$(BIN)/pytest -n $(TEST_WORKERS) --dist worksteal $(PYTEST_ARGS)
 
 lint: tools
 	$(BIN)/ruff check .

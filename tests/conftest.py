@@ -1,3 +1,4 @@
+import re
 from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
 
@@ -5,7 +6,10 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import descent_lease
+from tests.support.postgres import Postgres
 from tests.support.server import ServerProcess
+
+UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 settings.register_profile(
     "seeded",
@@ -17,6 +21,10 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--real-timeouts", action="store_true", help="ignore the `timeouts` marks")
+
+
 def pytest_sessionstart():
     """A compiled module shadows its source, so an old one would be tested in its place."""
     for built in Path(descent_lease.__file__).parent.rglob(f"*{EXTENSION_SUFFIXES[0]}"):
@@ -26,9 +34,29 @@ def pytest_sessionstart():
             pytest.exit(f"{source} changed after it was compiled: run `make test`")
 
 
+def pytest_make_parametrize_id(val):
+    """Every worker must collect the same ids, and many tests' UUIDs are random."""
+    if isinstance(val, str) and UUID.search(val):
+        return ascii(UUID.sub("UUID", val))[1:-1]
+    return None
+
+
 @pytest.fixture
-def server(tmp_path):
-    with ServerProcess(tmp_path / "data") as running:
+def timeouts(request):
+    mark = request.node.get_closest_marker("timeouts")
+    return mark.args[0] if mark and not request.config.option.real_timeouts else {}
+
+
+@pytest.fixture
+def server(tmp_path, timeouts):
+    with ServerProcess(tmp_path / "data", timeouts=timeouts) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """Each worker has its own, so a test may restart it."""
+    with Postgres() as running:
         yield running
 
 

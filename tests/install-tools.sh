@@ -8,7 +8,7 @@ has() { command -v "$1" >/dev/null 2>&1; }
 missing=""
 has initdb || ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || missing="$missing postgresql"
 has nginx || missing="$missing nginx-light"
-has chromium || missing="$missing chromium"
+has chromium-headless-shell || missing="$missing chromium-headless-shell"
 if [ -n "$missing" ]; then
     has apt-get || { echo "The tests need these installed:$missing" >&2; exit 1; }
     echo "Installing with apt-get:$missing"

@@ -20,9 +20,9 @@ CONNECT_SECONDS = 3
 POLL_SECONDS = 0.1
 SCHEMA_LOCK = int.from_bytes(b"descent")
 
-SETTINGS = f"""
-    SET idle_in_transaction_session_timeout = '{IDLE_IN_TRANSACTION_SECONDS}s';
-    SET lock_timeout = '{LOCK_SECONDS}s';
+SETTINGS = """
+    SET idle_in_transaction_session_timeout = '{idle}s';
+    SET lock_timeout = '{lock}s';
     SELECT set_config('synchronous_commit', 'on', false)
     WHERE current_setting('synchronous_commit') = 'off'
 """
@@ -33,12 +33,12 @@ NO_TIMEOUTS = f"""
     SET LOCAL application_name = '{APPLICATION} maintenance'
 """
 # A node that froze halfway through sending a statement is not idle, so no timeout ends it.
-END_FROZEN_PEERS = f"""
+END_FROZEN_PEERS = """
     SELECT pg_terminate_backend(pid) FROM pg_stat_activity
     WHERE datname = current_database() AND usename = current_user
-    AND application_name = '{APPLICATION}' AND wait_event_type = 'Client'
+    AND application_name = '{application}' AND wait_event_type = 'Client'
     AND backend_xid IS NOT NULL
-    AND state_change < clock_timestamp() - interval '{IDLE_IN_TRANSACTION_SECONDS}s'
+    AND state_change < clock_timestamp() - interval '{idle}s'
 """
 
 
@@ -100,8 +100,11 @@ class PostgreSQL(Database):
     def recover(self, error: BaseException) -> bool:
         cause = driver_cause(error)
         if isinstance(cause, psycopg.errors.LockNotAvailable):
+            ending = END_FROZEN_PEERS.format(
+                application=APPLICATION, idle=IDLE_IN_TRANSACTION_SECONDS
+            )
             with contextlib.suppress(psycopg.Error), self._connect() as connection:
-                connection.execute(END_FROZEN_PEERS)
+                connection.execute(ending)
             return True
         if _is_disconnect(cause):
             self.close()  # after a restart of the database, the idle connections are dead too
@@ -132,7 +135,7 @@ class PostgreSQL(Database):
 
     def _connect(self) -> WatchedConnection:
         connection = WatchedConnection.connect(**self._options)
-        connection.execute(SETTINGS)
+        connection.execute(SETTINGS.format(idle=IDLE_IN_TRANSACTION_SECONDS, lock=LOCK_SECONDS))
         connection.commit()
         return connection
 

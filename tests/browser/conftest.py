@@ -13,8 +13,9 @@ from tests.browser.game import PATIENCE_SECONDS, Game
 def browser():
     pages = Path(descent_lease.__file__).with_name("static")
     assert (pages / "index.html").exists(), "build the pages: `npm ci && npm run build` in web/"
-    chromium = shutil.which("chromium")
-    assert chromium, "these tests need `chromium` on PATH"
+    # The full browser would build a window for each person, at over twice the processor time.
+    chromium = shutil.which("chromium-headless-shell")
+    assert chromium, "these tests need `chromium-headless-shell` on PATH"
     expect.set_options(timeout=PATIENCE_SECONDS * 1000)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium)

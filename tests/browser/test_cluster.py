@@ -4,12 +4,11 @@ import pytest
 
 from tests.browser.game import GM, MIRA, RANGER, Game, centre
 from tests.cluster.nodes import Cluster
-from tests.support.postgres import Postgres
 
 
 @pytest.fixture
-def cluster(tmp_path):
-    with Postgres() as postgres, postgres.database() as url, Cluster(url, tmp_path) as nodes:
+def cluster(postgres, tmp_path):
+    with postgres.database() as url, Cluster(url, tmp_path) as nodes:
         nodes.start("a", "b")
         yield nodes
 

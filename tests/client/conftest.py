@@ -1,7 +1,7 @@
 import pytest
 
-from tests.client.relay import Relay
 from tests.client.table import Table
+from tests.support.proxy import Proxy
 
 
 @pytest.fixture
@@ -13,5 +13,5 @@ def table(shared_server):
 
 @pytest.fixture
 async def relay(shared_server):
-    async with Relay(shared_server.port) as running:
+    async with Proxy(shared_server.port) as running:
         yield running

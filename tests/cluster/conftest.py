@@ -1,19 +1,12 @@
 import pytest
 
 from tests.cluster.nodes import Cluster
-from tests.support.postgres import Postgres
-
-
-@pytest.fixture(scope="package")
-def postgres():
-    with Postgres() as server:
-        yield server
 
 
 @pytest.fixture
-def cluster(postgres, tmp_path):
+def cluster(postgres, tmp_path, timeouts):
     """A new database, with no node started yet."""
-    with postgres.database() as url, Cluster(url, tmp_path) as nodes:
+    with postgres.database() as url, Cluster(url, tmp_path, timeouts) as nodes:
         yield nodes
 
 

@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import re
 import secrets
-import socket
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
@@ -16,18 +15,19 @@ from tests.support.server import ServerProcess
 from tests.support.table import Table
 
 PATIENCE = 40
+# For a test that waits for a claim to lapse. A node that runs may still stall for 2.5 seconds.
+BRIEF_CLAIMS = {
+    "core.claims.HEARTBEAT_SECONDS": 0.5,
+    "core.claims.TTL_SECONDS": 3,
+    "core.claims.GRACE_SECONDS": 0.5,
+}
 
 
 async def until(condition):
     async with asyncio.timeout(PATIENCE):
         while not (result := condition()):
-            await asyncio.sleep(0.02)
+            await asyncio.sleep(0.05)
     return result
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 def metric(node, name):
@@ -44,11 +44,12 @@ class Through(Table):
 
 
 class Cluster:
-    def __init__(self, url, folder):
+    def __init__(self, url, folder, timeouts=None):
         self.url = url
         self.secret = secrets.token_urlsafe(32)
         self.nodes = {}
         self._folder = folder
+        self._timeouts = timeouts
         self._database = open_database(url, folder)
         self.ledger = Ledger(self._database)
 
@@ -75,6 +76,7 @@ class Cluster:
             self._folder / key,
             *("--store", store, "--node", name or key, *options),
             secret=secret or self.secret,
+            timeouts=self._timeouts,
         )
         return self.nodes[key]
 

@@ -6,7 +6,7 @@ import inspect
 import psycopg
 import pytest
 
-from tests.cluster.nodes import Cluster, Through, free_port
+from tests.cluster.nodes import Cluster, Through
 from tests.server import (
     test_access,
     test_api,
@@ -15,6 +15,7 @@ from tests.server import (
     test_secrecy,
     test_sockets,
 )
+from tests.support.ports import reserve_port
 from tests.support.table import Table
 
 for module in (test_access, test_api, test_dragging, test_overrides, test_secrecy, test_sockets):
@@ -27,7 +28,7 @@ for module in (test_access, test_api, test_dragging, test_overrides, test_secrec
 def pair(postgres, tmp_path_factory):
     """These tests follow no redirect, so `a` must be unable to give `b` a room."""
     with postgres.database() as url, Cluster(url, tmp_path_factory.mktemp("pair")) as nodes:
-        nodes.add("b", "--internal-url", f"http://127.0.0.1:{free_port()}")
+        nodes.add("b", "--internal-url", f"http://127.0.0.1:{reserve_port()}")
         nodes.start("a", "b")
         yield nodes
 

@@ -7,15 +7,15 @@ from time import monotonic
 import pytest
 
 from descent_lease.core import codes
-from tests.cluster.cable import Cable
-from tests.cluster.nodes import Through, metric, until
+from tests.cluster.nodes import BRIEF_CLAIMS, Through, metric, until
 from tests.cluster.players import Game
+from tests.support.proxy import Proxy
 from tests.support.table import ANA, BEN, CRATE, HERO, SQUIRE
 
 
 @pytest.fixture
 async def cable(postgres):
-    async with Cable(postgres.port) as cable:
+    async with Proxy(postgres.port) as cable:
         yield cable
 
 
@@ -34,7 +34,12 @@ def owners(game):
     return {game.cluster.owner(room) for room in game.rooms}
 
 
+async def lose_the_reply_to_a_move(cable, then=None):
+    await cable.lose_next_answer(b"COMMIT\0", after=b'"from_x"', then=then).wait()
+
+
 async def test_an_owner_is_killed(game, cluster):
+    """On the real timeouts."""
     await game.begin(homes="bc")
     cluster["a"].kill()
     fault = monotonic()
@@ -44,6 +49,7 @@ async def test_an_owner_is_killed(game, cluster):
     assert metric(cluster["b"], "rooms_lost_total") == metric(cluster["c"], "rooms_lost_total") == 0
 
 
+@pytest.mark.timeouts(BRIEF_CLAIMS)
 async def test_an_owner_is_frozen_and_comes_back(game, cluster):
     await game.begin(homes="bc")
     async with cluster.table_on("a") as table, Through(cluster["b"], table) as at_b:
@@ -75,11 +81,12 @@ async def test_an_owner_is_frozen_and_comes_back(game, cluster):
     assert "a" not in {cluster.owner("a1"), cluster.owner("a2")}
 
 
+@pytest.mark.timeouts(BRIEF_CLAIMS)
 async def test_an_owner_is_cut_off_from_the_database(game, cluster, cable):
     await game.begin(homes="bc")
     async with cluster.table_on("a") as table:
         ana = await table.join(ANA)
-        cable.cut()
+        cable.stall()
         fault = monotonic()
         assert (await ana.closed())[0] == 1012
         await game.goes_on()
@@ -89,27 +96,28 @@ async def test_an_owner_is_cut_off_from_the_database(game, cluster, cable):
         assert (await table.call("GET")).status_code == 503
         assert (await (await table.connect(table.token(ANA))).closed())[0] == 1012
 
-        cable.mend()
+        cable.resume()
         await until(lambda: metric(cluster["a"], "heartbeat_age_seconds") < 2)
         assert await table.stored(HERO) == (4000, 2500)
     await game.goes_on()
 
 
+@pytest.mark.timeouts(BRIEF_CLAIMS)
 async def test_the_reply_to_a_commit_is_lost(game, cluster, cable):
     await game.begin(homes="bc")
     for _ in range(3):
-        await cable.lose_a_commits_reply(then_cut=False)
+        await lose_the_reply_to_a_move(cable)
         await game.goes_on()
     assert cluster["a"].log().count("write failed") == 3
     assert owners(game) == {"a", "b", "c"}
     assert not any(player.refused or player.in_doubt for player in game.players())
 
-    await cable.lose_a_commits_reply(then_cut=True)
+    await lose_the_reply_to_a_move(cable, then=cable.stall)
     fault = monotonic()
     await game.goes_on()
     game.report("cut at a COMMIT", fault, game.players("a"))
     assert owners(game) == {"b", "c"}
-    cable.mend()
+    cable.resume()
     await until(lambda: metric(cluster["a"], "heartbeat_age_seconds") < 2)
     await game.goes_on()
 

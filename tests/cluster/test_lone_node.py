@@ -13,7 +13,7 @@ from descent_lease.core.errors import Invalid
 from descent_lease.server.settings import Settings, address_of, socket_url
 from descent_lease.store.connect import open_database
 from descent_lease.store.ledger import Ledger
-from tests.cluster.nodes import until
+from tests.cluster.nodes import BRIEF_CLAIMS, until
 from tests.support.server import ServerProcess
 from tests.support.table import ANA, HERO, Table
 
@@ -30,6 +30,7 @@ async def table(server):
         yield await table.create()
 
 
+@pytest.mark.timeouts(BRIEF_CLAIMS)
 async def test_it_claims_what_it_serves_and_a_stall_loses_nothing(server, ledger, table):
     ana = await table.join(ANA)
     (first,) = ledger.claims()
@@ -90,7 +91,7 @@ async def test_it_imports_nothing_that_only_a_cluster_needs(tmp_path):
         async with Table(server) as table:
             await (await (await table.create()).join(ANA)).drop(HERO, (1, 1))
     imported = {line.rpartition("|")[2].strip() for line in server.log().splitlines()}
-    assert "descent_lease.server.placement" in imported
+    assert "descent_lease.server.hosting.claims" in imported
     assert not imported & {"httpx", "psycopg", "descent_lease.server.cluster"}
 
 

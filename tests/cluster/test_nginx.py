@@ -13,7 +13,8 @@ import httpx
 import pytest
 
 from descent_lease.client import Room
-from tests.cluster.nodes import Cluster, Through, free_port, until
+from tests.cluster.nodes import Cluster, Through, until
+from tests.support.ports import reserve_port
 from tests.support.table import ANA, HERO
 
 DOCKER = Path(__file__).parents[2] / "docker"
@@ -56,7 +57,7 @@ class Front:
 def front(postgres, tmp_path_factory):
     nginx = shutil.which("nginx") or shutil.which("nginx", path="/usr/sbin")
     assert nginx, "these tests need nginx: apt install nginx"
-    folder, port = tmp_path_factory.mktemp("nginx"), free_port()
+    folder, port = tmp_path_factory.mktemp("nginx")()
     compose = (DOCKER / "compose.cluster.yaml").read_text()
     compose = compose.replace("${ORIGIN:-http://localhost:8080}", f"http://127.0.0.1:{port}")
     (public,) = re.findall(r"PUBLIC_URL: (\S+)", compose)
@@ -64,7 +65,7 @@ def front(postgres, tmp_path_factory):
     with postgres.database() as url, Cluster(url, folder) as cluster:
         for key, advertised in zip("ab", re.findall(r"ADVERTISE_URL: (\S+)", compose), strict=True):
             node = cluster.add(key, "--public-url", public, "--advertise-url", advertised)
-            node.port = free_port()
+            node.port = reserve_port()
             node.options += ["--internal-url", node.url]
             site = site.replace(f"node-{key}:8750", f"127.0.0.1:{node.port}")
         (folder / "site.conf").write_text(site)

@@ -10,7 +10,8 @@ import pytest
 
 from descent_lease.client import Room
 from descent_lease.core import codes
-from tests.cluster.nodes import Through, free_port, metric, until
+from tests.cluster.nodes import BRIEF_CLAIMS, Through, metric, until
+from tests.support.ports import reserve_port
 from tests.support.table import ANA, HERO, Table
 
 
@@ -99,6 +100,7 @@ async def test_a_pinned_room_stays_with_its_node_until_it_is_freed(cluster):
         assert (await at_b.join(ANA)).at(HERO) == (1234, 2345)
 
 
+@pytest.mark.timeouts(BRIEF_CLAIMS)
 async def test_nobody_is_sent_to_a_dead_node_and_its_claims_are_swept(cluster):
     a, b = cluster.start("a", "b")
     async with cluster.table_on("a") as table, cluster.table_on("a") as unused:
@@ -149,7 +151,7 @@ async def test_two_processes_with_one_name_do_not_share_a_room(cluster):
 
 
 async def test_a_node_that_others_cannot_reach_is_still_given_to_clients(cluster):
-    cluster.add("a", "--internal-url", f"http://127.0.0.1:{free_port()}")
+    cluster.add("a", "--internal-url", f"http://127.0.0.1:{reserve_port()}")
     a, b = cluster.start("a", "b")
     async with cluster.table_on("a") as table, Through(b, table) as at_b:
         await table.join(ANA)

@@ -10,7 +10,8 @@ import psutil
 import pytest
 
 from descent_lease.client import Room
-from tests.cluster.nodes import free_port, until
+from tests.cluster.nodes import BRIEF_CLAIMS, until
+from tests.support.ports import reserve_port
 from tests.support.table import ANA, HERO, Table
 
 
@@ -27,6 +28,7 @@ def has_ended(pid):
         return True
 
 
+@pytest.mark.timeouts(BRIEF_CLAIMS)
 async def test_workers_share_a_port_and_one_that_dies_is_replaced(cluster):
     server = cluster.add("w", "--workers", 2).start()
     await until(lambda: len(started(server)) == 2)
@@ -52,7 +54,7 @@ async def test_workers_share_a_port_and_one_that_dies_is_replaced(cluster):
 
 
 async def test_workers_drain_if_their_supervisor_is_killed(cluster):
-    url = f"http://127.0.0.1:{free_port()}/w{{worker}}"
+    url = f"http://127.0.0.1:{reserve_port()}/w{{worker}}"
     server = cluster.add("w", "--workers", 2, "--advertise-url", url).start()
     await until(lambda: len(started(server)) == 2)
     assert started(server)["w-2"]["advertise_url"] == url.format(worker=2)

@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import pytest
 
 from tests.faults import rigged
@@ -11,6 +9,6 @@ __all__ = ["own_table", "table"]
 
 @pytest.fixture(scope="session")
 def rigged_server(tmp_path_factory):
-    data, root = tmp_path_factory.mktemp("rigged") / "data", Path(__file__).parents[2]
-    with ServerProcess(data, launcher=rigged.LAUNCHER, cwd=root) as running:
+    data, timeouts = tmp_path_factory.mktemp("rigged") / "data", {"core.limits.BODY_SECONDS": 1}
+    with ServerProcess(data, launcher=rigged.LAUNCHER, timeouts=timeouts) as running:
         yield running

@@ -1,13 +1,13 @@
-"""The server, with faults to order and a short patience for stalls. Run it in the command's place.
+"""The server, with faults to order. Run it in the command's place.
 
 It changes only modules that are never compiled, or the change would do nothing in a build.
 """
 
 import sys
 
-from descent_lease.cli.main import main
-from descent_lease.core import limits, orders
+from descent_lease.core import orders
 from descent_lease.server.hosting.host import RoomHost
+from tests.support.timeouts import main
 
 LAUNCHER = [sys.executable, "-m", "tests.faults.rigged"]
 CURSED_X = 666
@@ -30,7 +30,6 @@ def rig():
         write(host, what)
 
     orders.change_settings, RoomHost._write = rigged_change_settings, rigged_write
-    limits.BODY_SECONDS = 1
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Starting, stopping, crashing, loading and unloading, and the timeouts that take real time."""
+"""Starting, stopping, crashing, loading and unloading, and timeouts."""
 
 import asyncio
 import json
@@ -107,6 +107,14 @@ async def gauge(table, name):
     return float(re.search(rf"^descent_lease_{name} (\S+)", text, re.MULTILINE)[1])
 
 
+@pytest.mark.timeouts(
+    {
+        "core.limits.HEADER_SECONDS": 2,
+        "core.limits.UNLOAD_SECONDS": 3,
+        "server.sockets.websocket.PING_SECONDS": 3,
+        "server.sockets.websocket.PONG_SECONDS": 4,
+    }
+)
 async def test_quiet_peers_time_out_and_empty_rooms_unload(own_table):
     """One test, so that the waits overlap."""
     server = own_table.server
@@ -128,8 +136,8 @@ async def test_quiet_peers_time_out_and_empty_rooms_unload(own_table):
             for reader, writer in handshakes:
                 assert await reader.read() == b""
                 writer.close()
-            while await gauge(own_table, "connections") > 1:
-                await asyncio.sleep(0.5)
+            while await gauge(own_table, "connections") > 1 or await gauge(own_table, "rooms") > 2:
+                await asyncio.sleep(0.2)
         deaf.socket.transport.resume_reading()
         assert (await deaf.closed())[0] == 4408
         assert (await asleep.request(HERO)).granted

@@ -3,13 +3,6 @@
 import pytest
 
 from descent_lease.store.store import Store
-from tests.support.postgres import Postgres
-
-
-@pytest.fixture(scope="session")
-def postgres():
-    with Postgres() as server:
-        yield server
 
 
 @pytest.fixture

@@ -1,7 +1,6 @@
 """PostgreSQL's own failures, with a relay on loopback to cut the link at a chosen moment."""
 
 import asyncio
-import contextlib
 import sys
 
 import psycopg
@@ -14,41 +13,9 @@ from descent_lease.store import postgres as backend
 from descent_lease.store.connect import open_database
 from tests.store.helpers import Table, move, open_room
 from tests.support.postgres import PASSWORD
+from tests.support.proxy import Proxy
 
-
-class Relay:
-    """Forwards to a port. At the next COMMIT it does what `on_commit` says, once."""
-
-    def __init__(self, port):
-        self.port = port
-        self.on_commit = None
-        self.refusing = False
-        self.silent = False
-        self.ends = []
-
-    async def accept(self, from_node, to_node):
-        self.ends.append(to_node)
-        if self.refusing:
-            to_node.close()
-            return
-        from_server, to_server = await asyncio.open_connection("127.0.0.1", self.port)
-        self.ends.append(to_server)
-        await asyncio.gather(
-            self._pump(from_node, to_server, to_node), self._pump(from_server, to_node, to_server)
-        )
-
-    async def _pump(self, source, onward, back):
-        with contextlib.closing(onward), contextlib.suppress(ConnectionError):
-            while data := await source.read(65536):
-                fault = None
-                if b"COMMIT\0" in data:
-                    fault, self.on_commit = self.on_commit, None
-                if not self.silent and fault != "lose request":
-                    onward.write(data)
-                if fault:
-                    self.refusing = fault == "lose reply and stay down"
-                    back.close()
-                    return
+COMMIT = b"COMMIT\0"
 
 
 @pytest.fixture
@@ -58,13 +25,9 @@ def url(postgres_url):
 
 @pytest.fixture
 async def relayed(postgres, url, data, open_store):
-    relay = Relay(postgres.port)
-    server = await asyncio.start_server(relay.accept, "127.0.0.1", 0)
-    port = server.sockets[0].getsockname()[1]
-    through = url.replace(f":{postgres.port}/", f":{port}/")
-    yield relay, await Table.new(await asyncio.to_thread(open_store, through, data))
-    for end in (server, *relay.ends):
-        end.close()
+    async with Proxy(postgres.port) as relay:
+        through = url.replace(f":{postgres.port}/", f":{relay.port}/")
+        yield relay, await Table.new(await asyncio.to_thread(open_store, through, data))
 
 
 @pytest.mark.parametrize(
@@ -78,14 +41,15 @@ async def relayed(postgres, url, data, open_store):
 async def test_a_lost_commit_is_reported_truly(relayed, store, monkeypatch, fault, outcome, seq):
     monkeypatch.setattr(batch, "LEARN_SECONDS", 0.3)
     relay, table = relayed
-    relay.on_commit = fault
+    lose = relay.lose_next_request if fault == "lose request" else relay.lose_next_answer
+    lose(COMMIT, then=lambda: setattr(relay, "down", "stay down" in fault))
     assert await table.send(move(1)) is outcome
     assert (await open_room(store, "crypt")).seq == seq
 
 
 async def test_other_changes_say_when_they_may_have_been_kept(relayed):
     relay, table = relayed
-    relay.on_commit = "lose reply"
+    relay.lose_next_answer(COMMIT)
     with pytest.raises(Unavailable, match="may or may not have been kept"):
         await table.store.delete_room("crypt")
 
@@ -94,11 +58,11 @@ async def test_a_silent_link_fails_calls_and_then_heals(relayed, monkeypatch):
     relay, table = relayed
     with monkeypatch.context() as patch:
         patch.setattr(backend, "SILENCE_SECONDS", 0.3)
-        relay.silent = relay.refusing = True
+        relay.lose_requests = relay.lose_answers = relay.down = True
         assert await table.send(move(1)) is Outcome.NOT_STORED
         with pytest.raises(Unavailable):
             await table.store.ping()
-    relay.silent = relay.refusing = False
+    relay.lose_requests = relay.lose_answers = relay.down = False
     await table.do(move(2))
 
 
@@ -120,7 +84,11 @@ async def test_a_restart_of_the_database_loses_nothing(postgres, store):
 
 
 @pytest.mark.parametrize("mid_statement", [False, True])
-async def test_a_frozen_peer_cannot_block_a_takeover(url, data, open_store, mid_statement):
+async def test_a_frozen_peer_cannot_block_a_takeover(
+    url, data, open_store, monkeypatch, mid_statement
+):
+    monkeypatch.setattr(backend, "IDLE_IN_TRANSACTION_SECONDS", 1)
+    monkeypatch.setattr(backend, "LOCK_SECONDS", 1.5)
     store = open_store(url, data)
     table = await Table.new(store)
     with open_store(url, data).database.writer.connect() as frozen:

@@ -4,7 +4,6 @@ import contextlib
 import itertools
 import os
 import shutil
-import socket
 import subprocess
 import tempfile
 from collections.abc import Iterator
@@ -12,6 +11,8 @@ from pathlib import Path
 from typing import Self
 
 import psycopg
+
+from tests.support.ports import reserve_port
 
 USER = "descent"
 PASSWORD = "correct-horse"
@@ -35,8 +36,7 @@ class Postgres:
         self._numbers = itertools.count()
         # PostgreSQL refuses to run as root.
         self._account = "nobody" if os.geteuid() == 0 else None
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
+        self.port = reserve_port()
 
     def __enter__(self) -> Self:
         password = self._folder / "password"
@@ -68,6 +68,7 @@ class Postgres:
 
     def stop(self, *, crash: bool = False) -> None:
         self._run("pg_ctl", "stop", "--wait", f"--mode={'immediate' if crash else 'fast'}")
+        reserve_port(self.port)
 
     def restart(self, *, crash: bool = False) -> None:
         self.stop(crash=crash)

@@ -1,5 +1,6 @@
 """A real server process on loopback."""
 
+import contextlib
 import json
 import os
 import secrets
@@ -7,18 +8,27 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 from descent_lease.tokens import mint_token
+from tests.support.ports import reserve_port
+from tests.support.timeouts import LAUNCHER, VARIABLE
+
+CHECKOUT = Path(__file__).parents[2]
+COMMAND = [sys.executable, "-m", "descent_lease"]
 
 
 class ServerProcess:
-    def __init__(self, data, *options, secret=None, command="serve", launcher=None, **popen):
+    def __init__(
+        self, data, *options, secret=None, command="serve", launcher=None, timeouts=None, **popen
+    ):
         self.data = data
         self.secret = secret or secrets.token_urlsafe(32)
         self.options = [str(option) for option in options]
         self.command = command
-        self.launcher = launcher or [sys.executable, "-m", "descent_lease"]
-        self.popen = popen
+        self.launcher = launcher or (LAUNCHER if timeouts else COMMAND)
+        self.timeouts = timeouts or {}
+        self.popen = {"cwd": CHECKOUT} | popen
         self.port = 0  # chosen at the first start, and kept over restarts
         self.process = None
         self.log_path = data.with_name(f"{data.name}-{secrets.token_hex(4)}.log")
@@ -44,11 +54,12 @@ class ServerProcess:
 
     def start(self):
         arguments = [self.command, "--port", str(self.port), "--data", str(self.data)]
+        variables = {"DESCENT_LEASE_SECRET": self.secret, VARIABLE: json.dumps(self.timeouts)}
         with self.log_path.open("a") as log:
             start = log.tell()
             self.process = subprocess.Popen(
                 [*self.launcher, *arguments, *self.options],
-                env=os.environ | {"DESCENT_LEASE_SECRET": self.secret},
+                env=os.environ | variables,
                 stdout=log,
                 stderr=log,
                 **self.popen,
@@ -66,8 +77,15 @@ class ServerProcess:
     def stop(self, signal_number=signal.SIGTERM):
         """Stop it cleanly, and return its exit code."""
         self.process.send_signal(signal_number)
-        return self.process.wait(30)
+        return self._wait()
 
     def kill(self):
         self.process.kill()
-        self.process.wait()
+        self._wait()
+
+    def _wait(self):
+        code = self.process.wait(30)
+        # For a restart, and so that its clients do not find another test's server there.
+        with contextlib.suppress(OSError):  # its workers may still be listening
+            reserve_port(self.port)
+        return code

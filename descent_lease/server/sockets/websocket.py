@@ -32,6 +32,11 @@ from descent_lease.wire.tables import BadMessage, malformed
 
 ENCODER: Final = FrameEncoder()
 
+# Copies that are not Final, so that mypyc does not inline them and a test can shorten them.
+PING_SECONDS = limits.PING_SECONDS
+PONG_SECONDS = limits.PONG_SECONDS
+CLOSE_SECONDS = limits.CLOSE_SECONDS
+
 
 def _discard(data: bytes) -> None:
     pass
@@ -67,7 +72,7 @@ class WebSocket:
         # Closing outright with input unread would reset the socket and lose the close frame.
         self.transport.write_eof()
         loop = asyncio.get_running_loop()
-        self._abort = loop.call_later(limits.CLOSE_SECONDS, self.transport.abort)
+        self._abort = loop.call_later(CLOSE_SECONDS, self.transport.abort)
         self.stop()
 
     def stop(self) -> None:
@@ -242,9 +247,9 @@ class RoomSocket(WebSocket):
         self._was_behind = behind
         self._seconds_since_ping += 1
         if self._awaiting_pong:
-            if self._seconds_since_ping >= limits.PONG_SECONDS:
+            if self._seconds_since_ping >= PONG_SECONDS:
                 self.close(codes.CLOSE_NOT_READING, "not reading its messages: no answer to a ping")
-        elif self._seconds_since_ping >= limits.PING_SECONDS:
+        elif self._seconds_since_ping >= PING_SECONDS:
             self._seconds_since_ping = 0
             self._awaiting_pong = True
             self.transport.write(EMPTY_PING)
