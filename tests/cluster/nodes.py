@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import re
 import secrets
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
@@ -11,6 +12,7 @@ import psycopg
 
 from descent_lease.store.connect import open_database
 from descent_lease.store.ledger import Ledger
+from tests.support.forked import Forked
 from tests.support.server import ServerProcess
 from tests.support.table import Table
 
@@ -77,6 +79,8 @@ class Cluster:
             *("--store", store, "--node", name or key, *options),
             secret=secret or self.secret,
             timeouts=self._timeouts,
+            # A supervisor uses multiprocessing itself, so it must not be one of its children.
+            spawn=subprocess.Popen if "--workers" in options else Forked,
         )
         return self.nodes[key]
 

@@ -57,7 +57,7 @@ class Front:
 def front(postgres, tmp_path_factory):
     nginx = shutil.which("nginx") or shutil.which("nginx", path="/usr/sbin")
     assert nginx, "these tests need nginx: apt install nginx"
-    folder, port = tmp_path_factory.mktemp("nginx")()
+    folder, port = tmp_path_factory.mktemp("nginx"), reserve_port()
     compose = (DOCKER / "compose.cluster.yaml").read_text()
     compose = compose.replace("${ORIGIN:-http://localhost:8080}", f"http://127.0.0.1:{port}")
     (public,) = re.findall(r"PUBLIC_URL: (\S+)", compose)

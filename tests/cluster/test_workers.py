@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from descent_lease.client import Room
-from tests.cluster.nodes import BRIEF_CLAIMS, until
+from tests.cluster.nodes import until
 from tests.support.ports import reserve_port
 from tests.support.table import ANA, HERO, Table
 
@@ -28,7 +28,8 @@ def has_ended(pid):
         return True
 
 
-@pytest.mark.timeouts(BRIEF_CLAIMS)
+# A replacement that starts after the ttl leaves the dead worker's row for a much later sweep.
+@pytest.mark.timeouts({"core.claims.TTL_SECONDS": 30})
 async def test_workers_share_a_port_and_one_that_dies_is_replaced(cluster):
     server = cluster.add("w", "--workers", 2).start()
     await until(lambda: len(started(server)) == 2)

@@ -103,7 +103,8 @@ async def test_no_token_or_secret_is_logged(tmp_path):
 
 
 async def gauge(table, name):
-    text = (await table.call("GET", "//metrics")).text
+    # A socket that was kept alive could reach the header deadline just as it is used again.
+    text = (await table.call("GET", "//metrics", headers={"Connection": "close"})).text
     return float(re.search(rf"^descent_lease_{name} (\S+)", text, re.MULTILINE)[1])
 
 

@@ -20,7 +20,15 @@ COMMAND = [sys.executable, "-m", "descent_lease"]
 
 class ServerProcess:
     def __init__(
-        self, data, *options, secret=None, command="serve", launcher=None, timeouts=None, **popen
+        self,
+        data,
+        *options,
+        secret=None,
+        command="serve",
+        launcher=None,
+        timeouts=None,
+        spawn=subprocess.Popen,
+        **popen,
     ):
         self.data = data
         self.secret = secret or secrets.token_urlsafe(32)
@@ -28,6 +36,7 @@ class ServerProcess:
         self.command = command
         self.launcher = launcher or (LAUNCHER if timeouts else COMMAND)
         self.timeouts = timeouts or {}
+        self.spawn = spawn
         self.popen = {"cwd": CHECKOUT} | popen
         self.port = 0  # chosen at the first start, and kept over restarts
         self.process = None
@@ -57,7 +66,7 @@ class ServerProcess:
         variables = {"DESCENT_LEASE_SECRET": self.secret, VARIABLE: json.dumps(self.timeouts)}
         with self.log_path.open("a") as log:
             start = log.tell()
-            self.process = subprocess.Popen(
+            self.process = self.spawn(
                 [*self.launcher, *arguments, *self.options],
                 env=os.environ | variables,
                 stdout=log,

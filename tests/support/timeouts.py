@@ -1,6 +1,6 @@
 """The command with some timeouts changed, so that a test need not wait out the real ones.
 
-A test asks with a mark, which its `server` or `cluster` obeys:
+A test asks with a mark, which its `server` or `cluster` obeys unless given --real-timeouts:
 
     @pytest.mark.timeouts({"core.limits.UNLOAD_SECONDS": 3})
 
