@@ -18,7 +18,7 @@ HOT_MODULES = {
     "core/changes": "queue",
     "core/leases": "lease movement rules table",
     "core/geometry": "wall_grid",
-    "core/views": "broadcast encoder entity projection scene sight",
+    "core/views": "broadcast encoder entity eyes light projection scene sight",
     "wire": "client_codec frames layouts runtime scalars server_codec tables",
     "wire/generated": "accessors readers writers",
     "server/sockets": "websocket",

@@ -115,9 +115,21 @@ class RoomApi:
         """Return a room file, which holds the picture too and which `import_map` reads."""
         return cast(Json, self._get("/export"))
 
-    def import_map(self, file: Upload, *, level: str | None = None) -> shapes.ImportReport:
-        """Create or replace the room from a map file's bytes, or stream it from a path."""
-        return cast(shapes.ImportReport, self._upload("POST", "/import", file, level=level))
+    def import_map(
+        self,
+        file: Upload,
+        *,
+        level: str | None = None,
+        all_levels: bool = False,
+        scene: str | None = None,
+        add: bool = False,
+    ) -> shapes.ImportReport:
+        """Load a map file's bytes, or stream it from a path, creating the room if need be.
+
+        It replaces `scene`, or else the main one. With `add`, it replaces nothing.
+        """
+        query = {"level": level, "all": all_levels or None, "scene": scene, "add": add or None}
+        return cast(shapes.ImportReport, self._upload("POST", "/import", file, **query))
 
     def scene(self) -> Json:
         """Return the settings and walls. A player may call this."""

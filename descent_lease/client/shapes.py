@@ -47,6 +47,7 @@ class RoomSummary(TypedDict):
 
 class ImportReport(TypedDict):
     seq: int
+    scenes: list[str]
     imported: list[str]
     left_out: list[str]
 

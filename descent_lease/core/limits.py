@@ -52,9 +52,12 @@ MAX_BATCH_CHANGES: Final = 1000
 MAX_UNRULED_DROPS: Final = 256
 # Characters in the name of a room, entity or viewer: a label, not a description.
 MAX_NAME_LENGTH: Final = 256
-# Owners of one entity: a whole party, many times over.
+# Fixed lights in a scene: several times what the most brightly lit published maps have.
+MAX_LIGHTS: Final = 4096
+# Viewers in an entity's `owners`, `observers` or `visible_to`: a whole party, many times over.
 MAX_OWNERS: Final = 256
-# Bytes of JSON in an entity's `data`, which is sent again each time the entity changes hands.
+# Bytes of JSON in an entity's `data`, `owner_data` or `gm_data`.
+# Each is sent again each time the entity changes hands.
 MAX_DATA_BYTES: Final = 4096
 # Levels of nesting in `data`: far below where any JSON parser gives up.
 MAX_DATA_DEPTH: Final = 32
@@ -163,6 +166,6 @@ assert MAX_VIEWER_CONNECTIONS < MAX_CONNECTIONS - GM_CONNECTIONS
 assert 2 * (2 * MAX_COORDINATE) ** 2 < 2**63
 # A room may hold a scene, and a batch may hold entities, that are at their own limits.
 assert MAX_WALLS <= MAX_ROOM_WALLS
-assert MAX_BATCH_CHANGES * MAX_DATA_BYTES < MAX_BATCH_BYTES
+assert MAX_BATCH_CHANGES * 3 * MAX_DATA_BYTES < MAX_BATCH_BYTES
 # A turn that lists the most entities, at 40 bytes an id, fits in a small body.
 assert 40 * MAX_PARTY < MAX_SMALL_BODY_BYTES

@@ -168,13 +168,13 @@ class World:
         self.leases.revoke(causes)
 
     def _move_connections(self, replaced: set[str]) -> None:
-        """A player stays in a scene for as long as they have an entity there."""
+        """A player stays in a scene for as long as they own or observe an entity there."""
         chosen: dict[tuple[str, bool, str | None], str] = {}
         for connection in self.connections.all():
             scene = connection.scene
             stays = scene not in replaced
             if stays and (
-                connection.gm or self._live[scene].visibility.has_entities(connection.viewer)
+                connection.gm or self._live[scene].visibility.has_eyes(connection.viewer)
             ):
                 continue
             who = connection.viewer, connection.gm, connection.wanted_scene

@@ -68,7 +68,7 @@ Coordinate = Annotated[int, Field(ge=-limits.MAX_COORDINATE, le=limits.MAX_COORD
 Point = Annotated[list[Coordinate], Field(min_length=2, max_length=2)]
 Extent = Annotated[int, Field(ge=1, le=limits.MAX_COORDINATE)]
 Distance = Annotated[int, Field(ge=0, le=4 * limits.MAX_COORDINATE)]
-Owners = Annotated[list[Id], Field(max_length=limits.MAX_OWNERS, fail_fast=True)]
+Viewers = Annotated[list[Id], Field(max_length=limits.MAX_OWNERS, fail_fast=True)]
 Party = Annotated[list[Id], Field(max_length=limits.MAX_PARTY, fail_fast=True)]
 Data = Annotated[Any, AfterValidator(_shallow_value), _at_most(limits.MAX_DATA_BYTES)]
 # A patch also names the keys that it removes, so only what it leaves is held to the limit.
@@ -101,12 +101,25 @@ class EntityDocument(Strict):
     y: Coordinate
     size: Extent = limits.SQUARE
     sight: Distance | None = None
-    owners: Owners = Field(default_factory=list)
+    owners: Viewers = Field(default_factory=list)
     shared: bool = False
     hidden: bool = False
     locked: bool = False
     data: Data = None
     scene: SceneId = MAIN_SCENE
+    observers: Viewers = Field(default_factory=list)
+    visible_to: Viewers = Field(default_factory=list)
+    light: Distance = 0
+    darkvision: Distance = 0
+    alias: Name | None = None
+    owner_data: Data = None
+    gm_data: Data = None
+
+
+class LightDocument(Strict):
+    x: Coordinate
+    y: Coordinate
+    radius: Distance
 
 
 WallList = Annotated[
@@ -128,6 +141,8 @@ class SceneSettings(Strict):
     fog: bool = True
     grid: GridKind = "square"
     grid_origin: Point = Field(default_factory=lambda: [0, 0])
+    dark: bool = False
+    lights: list[LightDocument] = Field([], max_length=limits.MAX_LIGHTS, fail_fast=True)
 
 
 class SceneDocument(SceneSettings):
@@ -144,6 +159,7 @@ class RoomDocument(SceneDocument):
     review: bool = False
     paused: bool = False
     turn: Party | None = None
+    shared_sight: bool = False
     entities: EntityList = Field(default_factory=list)
     scenes: dict[SceneId, SceneDocument] = Field({}, max_length=limits.MAX_SCENES - 1)
 

@@ -7,8 +7,8 @@ from descent_lease.core.limits import LEASE_TICKS, MAX_LEASES, TICK_HZ
 from descent_lease.core.messages import Command, Position
 from descent_lease.core.state.scene import Scene
 from descent_lease.core.views.encoder import EncodedEntity, Encoder
+from descent_lease.core.views.eyes import sight_of
 from descent_lease.core.views.projection import EntityView
-from descent_lease.core.views.sight import sight_of
 from descent_lease.wire.generated.readers import (
     LEASE_COMMAND,
     LEASE_POSITIONS_UPDATE,
@@ -118,7 +118,7 @@ class FrameEncoder(Encoder):
             x=view.x,
             y=view.y,
             holder=None if holder is None else holder.key,
-            expires_at_tick=view.expires_at,
+            expires_at_tick=0 if holder is None else view.expires_at,
             name=spec.name,
             returned=returned,
             size=spec.size,
@@ -131,6 +131,14 @@ class FrameEncoder(Encoder):
             holder_name=None if holder is None else holder.name,
             data=spec.data,
             out_of_turn=view.out_of_turn,
+            observed=view.observed,
+            light=spec.light,
+            darkvision=spec.darkvision,
+            observers=[key_of(viewer) for viewer in spec.observers],
+            visible_to=[key_of(viewer) for viewer in spec.visible_to],
+            alias=spec.alias,
+            owner_data=spec.owner_data,
+            gm_data=spec.gm_data,
         )
 
     def snapshot(

@@ -2,14 +2,16 @@
 
 from functools import cache
 
-from descent_lease.core import doors, orders
+from descent_lease.core.changes.queue import Change
+from descent_lease.core.changes.scenes import creation
 from descent_lease.core.connections import Connection
 from descent_lease.core.counters import Counters
 from descent_lease.core.ids import key_of, uuid_of
 from descent_lease.core.messages import Command, Position
 from descent_lease.core.room import Room
+from descent_lease.core.state.apply import apply
+from descent_lease.core.state.room import RoomState
 from descent_lease.core.world import World
-from descent_lease.core.writes import Order
 from descent_lease.wire import client_codec, server_codec
 from descent_lease.wire.frames import locate_payload
 
@@ -30,18 +32,18 @@ def encode_rows(rows):
 class Link:
     """One connection. `unread` has the frames that the room has sent to it."""
 
-    def __init__(self, viewer, gm=False, issued_at=0.0):
+    def __init__(self, viewer, role="player", issued_at=1.0, scene=None):
         self.viewer = viewer
-        self.gm = gm
-        self.issued_at = issued_at
+        self.role = role
+        self.gm = role == "gm"
         self.unread = bytearray()
         self.close_code = None
-        self.connection = Connection(
-            viewer, viewer[-4:], gm, issued_at, self.unread.extend, self._close
-        )
+        send = self.unread.extend
+        self.connection = Connection(viewer, viewer[-4:], role, issued_at, send, self._close)
+        self.connection.wanted_scene = scene
 
     def __repr__(self):
-        return f"<{'GM' if self.gm else 'player'} {self.viewer[-4:]}>"
+        return f"<{self.role} {self.viewer[-4:]}>"
 
     def _close(self, code, reason):
         self.close_code = code
@@ -56,14 +58,21 @@ class Link:
         return messages
 
 
-class BenchRoom:
-    """Wired as server/host.py wires it. A write waits in `write` until `end_write` is called."""
+def created(contents):
+    """The state of a room just after it was created with these contents."""
+    state = RoomState({})
+    apply(state, creation(contents.with_wall_ids()))
+    return state
 
-    def __init__(self, scene, tick=0, seq=1, checkpoint_seq=1, revoked=()):
-        self.world = World(scene.copy(), dict(revoked), tick, ENCODER, Counters())
-        self.room = Room(self.world, seq, checkpoint_seq, self._begin_write, lambda: None)
+
+class BenchRoom:
+    """Wired as its host wires it. A write waits in `write` until `end_write` is called."""
+
+    def __init__(self, contents, tick=0):
+        self.world = World(created(contents), {}, tick, ENCODER, Counters())
+        self.room = Room(self.world, 1, self._begin_write, lambda: None)
         self.write = None
-        self.verdicts = []  # for each finished order, None or the name of its refusal
+        self.outcomes = []  # Each finished change adds its answer, or its refusal.
 
     def _begin_write(self, write):
         assert self.write is None, "two writes in flight"
@@ -83,19 +92,18 @@ class BenchRoom:
             for row in message:
                 self.room.publish(link.connection, row)
 
-    def command(self, link, verb, entity, correlation, force=False):
-        self.receive(link, client_codec.encode_command(verb, key(entity), correlation, force))
+    def command(self, link, verb, entity, correlation=bytes(16), force=False, together=()):
+        others = [key(other) for other in together]
+        self.receive(
+            link, client_codec.encode_command(verb, key(entity), correlation, force, others)
+        )
 
     def publish(self, link, rows):
         self.receive(link, encode_rows(rows))
 
-    def order(self, name, actor, *arguments):
-        """`name` is a function of core/orders.py, or `work_door`."""
-        plan = getattr(doors if name == "work_door" else orders, name)
-        self.room.submit(Order(lambda world: plan(world, actor, *arguments), self._order_ended))
-
-    def _order_ended(self, refusal):
-        self.verdicts.append(refusal and type(refusal).__name__)
+    def change(self, plan, actor, *arguments):
+        """`plan` is a function of core/changes/, which is given a transaction and the arguments."""
+        self.room.submit(Change(actor, lambda each: plan(each, *arguments), self.outcomes.append))
 
     def end_write(self, stored=True):
         self.write = None

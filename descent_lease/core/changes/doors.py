@@ -8,8 +8,8 @@ from descent_lease.core.geometry.wall_grid import WallGrid, within_distance
 from descent_lease.core.limits import DOOR_REACH
 from descent_lease.core.state.entity import EntitySpec
 from descent_lease.core.state.wall import Wall
+from descent_lease.core.views.eyes import is_in_range, sight_of
 from descent_lease.core.views.projection import project_wall
-from descent_lease.core.views.sight import is_in_range, sight_of
 from descent_lease.core.views.watching import choose_scene
 
 

@@ -180,16 +180,22 @@ class WallGrid:
 
     def can_see(self, eye_x: i64, eye_y: i64, x: i64, y: i64) -> bool:
         """A wall that passes exactly through either end does not count."""
-        return self._obstacle(eye_x, eye_y, x, y, _STOPS_SIGHT) == NO_WALL
+        return self._obstacle(eye_x, eye_y, x, y, _STOPS_SIGHT, True) == NO_WALL
+
+    def can_see_open_ground(self, eye_x: i64, eye_y: i64, x: i64, y: i64) -> bool:
+        """As `can_see`, but a point that lies on a wall is not seen."""
+        return self._obstacle(eye_x, eye_y, x, y, _STOPS_SIGHT, False) == NO_WALL
 
     def can_walk(self, from_x: i64, from_y: i64, x: i64, y: i64) -> bool:
         return self.wall_in_the_way(from_x, from_y, x, y) == NO_WALL
 
     def wall_in_the_way(self, from_x: i64, from_y: i64, x: i64, y: i64) -> i64:
         """The index of a wall that stops the step, or NO_WALL. One may always step off a wall."""
-        return self._obstacle(from_x, from_y, x, y, _STOPS_MOVES)
+        return self._obstacle(from_x, from_y, x, y, _STOPS_MOVES, False)
 
-    def _obstacle(self, x0: i64, y0: i64, x1: i64, y1: i64, sense: i64) -> i64:
+    def _obstacle(
+        self, x0: i64, y0: i64, x1: i64, y1: i64, sense: i64, may_end_on_wall: bool
+    ) -> i64:
         starts, entries = self._starts, self._entries
         dx, dy = x1 - x0, y1 - y0
         left, right, top, bottom = min(x0, x1), max(x0, x1), min(y0, y1), max(y0, y1)
@@ -219,7 +225,7 @@ class WallGrid:
                     continue
                 if side_0 == 0 and _in_box(x0, y0, ax, ay, bx, by):
                     continue
-                if side_1 == 0 and sense == _STOPS_SIGHT and _in_box(x1, y1, ax, ay, bx, by):
+                if side_1 == 0 and may_end_on_wall and _in_box(x1, y1, ax, ay, bx, by):
                     continue
                 if effect & _CLEAR_FROM_LEFT and side_0 <= 0:
                     continue

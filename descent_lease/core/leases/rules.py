@@ -21,9 +21,10 @@ from typing import Final
 from descent_lease.core import codes
 from descent_lease.core.connections import Connection
 from descent_lease.core.limits import MAX_LEASES
-from descent_lease.core.state.entity import EntitySpec
+from descent_lease.core.state.entity import EntitySpec, is_open_to
 from descent_lease.core.state.room import Settings
 from descent_lease.core.views.entity import Entity
+from descent_lease.core.views.eyes import observes
 
 
 class State(Enum):
@@ -87,8 +88,10 @@ def check_right(connection: Connection, spec: EntitySpec, settings: Settings) ->
         return codes.LOCKED
     if connection.gm:
         return None
-    is_theirs = connection.viewer in spec.owners or (spec.shared and not spec.hidden)
-    if connection.spectator or not is_theirs:
+    viewer = connection.viewer
+    if connection.spectator or not is_open_to(
+        spec, viewer in spec.owners, viewer in spec.visible_to
+    ):
         return codes.FORBIDDEN
     if settings.turn is not None and spec.id not in settings.turn:
         return codes.NOT_YOUR_TURN
@@ -134,7 +137,7 @@ def check_keep(
         return codes.CAUSE_ENTITY_GONE
     if spec.scene != anchor.scene:
         # To anyone who cannot follow it there, it might as well have been deleted.
-        can_follow = holder.gm or holder.viewer in spec.owners
+        can_follow = holder.gm or observes(holder.viewer, spec, settings.shared_sight)
         return codes.CAUSE_SCENE if can_follow else codes.CAUSE_ENTITY_GONE
     if spec.x != anchor.x or spec.y != anchor.y:
         return codes.CAUSE_ENTITY_MOVED

@@ -22,11 +22,23 @@ class EntitySpec(NamedTuple):
     locked: bool = False
     data: str | None = None
     scene: str = MAIN_SCENE
+    observers: tuple[str, ...] = ()
+    visible_to: tuple[str, ...] = ()
+    light: int = 0
+    darkvision: int = 0
+    alias: str | None = None
+    owner_data: str | None = None
+    gm_data: str | None = None
 
 
 # A spec is immutable, so it keeps the host's own values as JSON text and its lists as tuples.
-DATA_KEYS: Final = ("data",)
-_LIST_KEYS: Final = ("owners",)
+DATA_KEYS: Final = ("data", "owner_data", "gm_data")
+_LIST_KEYS: Final = ("owners", "observers", "visible_to")
+
+
+def is_open_to(spec: EntitySpec, is_owner: bool, is_in_visible_to: bool) -> bool:
+    """Whether a player may move it, as far as ownership goes."""
+    return is_owner or (spec.shared and (is_in_visible_to or not spec.hidden))
 
 
 def entity_to_json(spec: EntitySpec) -> Json:

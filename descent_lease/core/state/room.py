@@ -18,6 +18,7 @@ class Settings(NamedTuple):
     review: bool = False
     paused: bool = False
     turn: list[str] | None = None
+    shared_sight: bool = False
 
 
 # These say how the game is being run, not what is in it. Only an explicit value changes them.

@@ -103,6 +103,7 @@ class Broadcaster:
         self._moved: list[Entity] = []
         self._changed: dict[bytes, Entity] = {}
         self._looking_again = 0
+        self._looked_at: list[Entity] = []
         self._news: _News | None = None
         self._encoder = encoder
         self._connections = connections
@@ -140,6 +141,10 @@ class Broadcaster:
     def just_gone(self, key: bytes) -> Entity | None:
         """An entity that left in this tick, which connections still believe is there."""
         return self._changed.get(key)
+
+    def look_at(self, entity: Entity) -> None:
+        """Who sees this entity may have changed, although it has not."""
+        self._looked_at.append(entity)
 
     def look_again(self, connections: int) -> None:
         self._looking_again |= connections
@@ -226,6 +231,10 @@ class Broadcaster:
         for entity in self._changed.values():
             self._announce(tick, entity, self._visibility.audience(entity, watchers))
         looking = self._looking_again & watchers
+        for entity in self._looked_at:
+            seen_by = self._visibility.audience(entity, watchers)
+            if seen_by != entity.known_to:
+                self._announce(tick, entity, seen_by)
         if looking:
             for entity in self._entities.values():
                 if not entity.has_unsent_position:  # Those are reviewed next, for everyone.
@@ -235,6 +244,7 @@ class Broadcaster:
                             tick, entity, entity.known_to & watchers & ~looking | seen_by
                         )
         self._changed.clear()
+        self._looked_at.clear()
         self._returned.clear()
         self._looking_again = 0
 

@@ -2,9 +2,12 @@
 
 from typing import final
 
+from librt.vecs import vec
+from mypy_extensions import i64
+
 from descent_lease.core.connections import Connection
 from descent_lease.core.ids import key_of
-from descent_lease.core.limits import LEASE_TICKS
+from descent_lease.core.limits import LEASE_TICKS, SQUARE
 from descent_lease.core.messages import Position
 from descent_lease.core.state.entity import EntitySpec
 
@@ -30,14 +33,23 @@ class Entity(Position):
         super().__init__(key_of(spec.id), spec.x, spec.y)
         self.hold: Hold | None = None
         self.known_to = 0  # These connections were last told that it is there.
-        self.owned_by = 0  # These connections are its owners'.
         self.hidden = spec.hidden
+        self.is_large = spec.size > SQUARE
         self.has_unsent_position = False
         self.is_gone = False  # It was deleted, or it travelled to another scene.
+        # `Visibility` keeps the rest. The masks are of players' connections, and those in
+        # `observed_by` include the owners'.
+        self.is_in_party = False
+        self.owned_by = 0
+        self.observed_by = 0
+        self.revealed_to = 0
+        self.targets_generation = 0
+        self.targets = vec[i64]()
         self.spec = spec
 
     def take(self, spec: EntitySpec) -> None:
         self.spec = spec
         self.hidden = spec.hidden
+        self.is_large = spec.size > SQUARE
         if self.hold is None:
             self.x, self.y = spec.x, spec.y

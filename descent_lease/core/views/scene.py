@@ -10,13 +10,13 @@ from descent_lease.core.connections import Connection, Connections
 from descent_lease.core.data import Json
 from descent_lease.core.geometry.wall_grid import WallGrid
 from descent_lease.core.ids import key_of
+from descent_lease.core.state.entity import EntitySpec
 from descent_lease.core.state.room import RoomState
 from descent_lease.core.state.wall import Wall
 from descent_lease.core.views.broadcast import Broadcaster
 from descent_lease.core.views.encoder import Encoder
 from descent_lease.core.views.entity import Entity
 from descent_lease.core.views.projection import (
-    OWNER,
     SPECTATOR,
     EntityView,
     project_entity,
@@ -38,7 +38,7 @@ class LiveScene:
         self.height: i64 = scene.height
         self.grid = WallGrid(scene.walls.snapshot(), scene.width, scene.height)
         self.entities = {entity.key: entity for entity in map(Entity, scene.entities.values())}
-        self.visibility = Visibility(self.grid, scene.fog)
+        self.visibility = Visibility(self.entities, self.grid, scene, room.settings.shared_sight)
         self.broadcaster = Broadcaster(room, self.entities, self.visibility, connections, encoder)
         self.id = id
         self.lease_count = 0
@@ -50,51 +50,52 @@ class LiveScene:
     def watch(self, connection: Connection, tick: int) -> int:
         """Add a connection, send it a snapshot, and return the snapshot's size."""
         connection.scene = self.id
-        self.visibility.add(connection, self.entities.values())
+        self.visibility.add(connection)
         return self.broadcaster.send_snapshot(connection, tick)
 
     def seen_by(self, viewer: str, spectator: bool, tick: int) -> list[EntityView]:
         """What a player's or a spectator's socket would be showing now."""
-        views: list[EntityView] = []
-        for entity in self.visibility.seen_by(viewer, list(self.entities.values())):
-            relation = (OWNER if viewer in entity.spec.owners else 0) | (SPECTATOR * spectator)
-            views.append(project_entity(entity, relation, self._room.settings, tick))
-        return views
+        role, settings = SPECTATOR if spectator else 0, self._room.settings
+        seen = self.visibility.seen_by(viewer)
+        return [
+            project_entity(entity, relation | role, settings, tick) for entity, relation in seen
+        ]
 
     def follow_entities(self, ids: list[str]) -> None:
         stored = self._room.scenes[self.id].entities
-        for id in ids:
+        changed: list[tuple[Entity, EntitySpec]] = []
+        for id in dict.fromkeys(ids):
             key, spec = key_of(id), stored.get(id)
             entity = self.entities.get(key)
-            owners_before = () if entity is None else entity.spec.owners
-            if spec is not None:
-                entity = entity or self.broadcaster.just_gone(key) or Entity(spec)
-                if entity.is_gone or spec.x != entity.spec.x or spec.y != entity.spec.y:
+            if entity is None and spec is not None:
+                entity = self.entities[key] = self.broadcaster.just_gone(key) or Entity(spec)
+            if entity is None:
+                continue
+            before = entity.spec
+            if spec is None:
+                del self.entities[key]
+            else:
+                if entity.is_gone or spec.x != before.x or spec.y != before.y:
                     self.broadcaster.placed(entity)
                 entity.take(spec)
-                self.entities[key] = entity
-            elif entity is None:
-                continue
-            else:
-                del self.entities[key]
             entity.is_gone = spec is None
             self.broadcaster.changed(entity)
-            self.visibility.entity_changed(entity, owners_before)
-        self.broadcaster.look_again(self.visibility.refresh_eyes())
+            changed.append((entity, before))
+        self.broadcaster.look_again(self.visibility.follow_entities(changed))
+        for entity in self.visibility.follow_lights([entity for entity, _ in changed]):
+            self.broadcaster.look_at(entity)
 
     def follow_settings(self) -> None:
         before, settings = self._settings, self._room.settings
         self._settings = settings
         if settings.paused != before.paused:
             self.broadcaster.paused_changed()
-        if settings.turn != before.turn:
+        scene = self._room.scenes[self.id]
+        self.broadcaster.look_again(self.visibility.follow_settings(scene, settings.shared_sight))
+        if settings.turn != before.turn or settings.shared_sight != before.shared_sight:
             for entity in self.entities.values():
-                if entity.owned_by or entity.spec.shared:
+                if entity.spec.owners or entity.spec.shared:
                     self.broadcaster.changed(entity)
-        fog = self._room.scenes[self.id].fog
-        if fog != self.visibility.fog:
-            self.visibility.fog = fog
-            self.broadcaster.look_again(self._watching(False))
         for gm in (False, True):
             shown = self._project_settings(gm)
             if shown != self._shown[gm]:
@@ -110,7 +111,6 @@ class LiveScene:
         before, after = self.grid.walls, self._room.scenes[self.id].walls.snapshot()
         if before is after:
             return
-        self.broadcaster.look_again(self._watching(False))
         changed: list[int] = []
         is_same_layout = len(before) == len(after)
         if is_same_layout:
@@ -121,8 +121,9 @@ class LiveScene:
             for gm in (False, True):
                 self._tell_of_walls(gm, before, after, changed)
         else:
-            self.grid = self.visibility.grid = WallGrid(after, self.width, self.height)
+            self.grid = WallGrid(after, self.width, self.height)
             self.broadcaster.scene_changed(self.visibility.watchers)
+        self.broadcaster.look_again(self.visibility.follow_walls(self.grid))
 
     def _tell_of_walls(
         self, gm: bool, before: list[Wall], after: list[Wall], changed: list[int]

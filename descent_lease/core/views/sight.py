@@ -1,181 +1,255 @@
 """Who sees which entities of a scene. A player learns only of those that `Visibility` shows."""
 
-from collections.abc import Iterable
-from typing import final
+from typing import Final, final
 
-from librt.vecs import append, vec
+from librt.vecs import vec
 from mypy_extensions import i64
 
-from descent_lease.core.codes import UNLIMITED_SIGHT
 from descent_lease.core.connections import Connection
 from descent_lease.core.geometry.wall_grid import WallGrid
 from descent_lease.core.state.entity import EntitySpec
+from descent_lease.core.state.scene import Scene
 from descent_lease.core.views.entity import Entity
-from descent_lease.core.views.projection import GM, OWNER, SPECTATOR
+from descent_lease.core.views.eyes import Eyes, find_targets, is_in_party, observes
+from descent_lease.core.views.light import Light, Lighting
+from descent_lease.core.views.projection import GM, HOLDER, OBSERVER, OWNER, REVEALED, SPECTATOR
 
-
-def sight_of(spec: EntitySpec) -> i64:
-    return UNLIMITED_SIGHT if spec.sight is None else spec.sight
-
-
-def is_in_range(sight: i64, dx: i64, dy: i64) -> bool:
-    return sight == UNLIMITED_SIGHT or (sight > 0 and dx * dx + dy * dy <= sight * sight)
-
-
-@final
-class _Player:
-    """A viewer who is not a GM, with the entities that they see from."""
-
-    def __init__(self) -> None:
-        self.connections = 0
-        # This is the x, y and sight of each of those, kept flat because every tick reads them.
-        # An eye stays at the committed position, so dragging it through a wall reveals nothing.
-        self.eyes = vec[i64]()
-        self.owned: dict[bytes, Entity] = {}
-
-    def list_eyes(self) -> None:
-        eyes = vec[i64]()
-        for entity in self.owned.values():
-            spec = entity.spec
-            if spec.sight != 0:
-                eyes = append(append(append(eyes, spec.x), spec.y), sight_of(spec))
-        self.eyes = eyes
-
-    def sees(self, grid: WallGrid, x: i64, y: i64) -> bool:
-        eyes = self.eyes
-        for at in range(0, len(eyes), 3):
-            eye_x, eye_y = eyes[at], eyes[at + 1]
-            if is_in_range(eyes[at + 2], x - eye_x, y - eye_y) and grid.can_see(eye_x, eye_y, x, y):
-                return True
-        return False
-
-
-def _player_for(viewer: str, entities: Iterable[Entity]) -> _Player:
-    player = _Player()
-    player.owned = {entity.key: entity for entity in entities if viewer in entity.spec.owners}
-    player.list_eyes()
-    return player
+# When more lights than this change in one step, finding who stands near each would not pay.
+_FEW_LIGHTS: Final = 16
 
 
 @final
 class Visibility:
-    def __init__(self, grid: WallGrid, fog: bool) -> None:
-        self.grid = grid
-        self.fog = fog
+    def __init__(
+        self, entities: dict[bytes, Entity], grid: WallGrid, scene: Scene, shared_sight: bool
+    ) -> None:
         self.watchers = 0
         self.gms = 0
+        self._grid = grid
+        self._fog = scene.fog
+        self._lighting: Lighting | None = None  # Only a dark scene has any.
+        # The party's eyes come first, if sight is shared. Each player's own eyes follow.
+        self._eyes: list[Eyes] = []
+        self._party = Eyes()
+        self._eyes_of: dict[str, Eyes] = {}
         self._spectators = 0
-        self._players: list[_Player] = []
-        self._player_of: dict[str, _Player] = {}
-        self._out_of_date: set[_Player] = set()
+        self._shared_sight = False
+        # An entity's targets hold only for as long as this does not change.
+        self._generation = 1
+        self._entities = entities
+        self.follow_settings(scene, shared_sight)
+
+    # Questions
 
     def audience(self, entity: Entity, among: int) -> int:
         """Which of the connections in `among` see the entity now."""
         hold = entity.hold
         holder = 0 if hold is None else hold.holder.bit
-        return self._audience(entity, among, self.gms | entity.owned_by, holder, self._players)
+        always = among if entity.is_in_party else self.gms | entity.observed_by
+        return self._audience(entity, among, always, entity.revealed_to, holder, self._eyes)
 
     def _audience(
-        self, entity: Entity, among: int, always: int, holder: int, players: list[_Player]
+        self, entity: Entity, among: int, always: int, revealed: int, holder: int, eyes: list[Eyes]
     ) -> int:
         if entity.is_gone:
             return 0
         if entity.hidden:
-            return always & among
-        if not self.fog:
+            among &= always | revealed
+        if not self._fog:
             return among
         seen_by = always | holder
-        undecided = among & ~seen_by
-        if undecided:
-            for player in players:
-                if player.connections & undecided and player.sees(self.grid, entity.x, entity.y):
-                    seen_by |= player.connections
+        is_simple = self._lighting is None and not entity.is_large
+        for each in eyes:
+            if each.connections & among & ~seen_by:
+                if is_simple:
+                    if each.see(self._grid, entity.x, entity.y, True):
+                        seen_by |= each.connections
+                elif each.see_any(self._grid, self._targets(entity)):
+                    seen_by |= each.connections
         return seen_by & among
 
-    def seen_by(self, viewer: str, entities: list[Entity]) -> list[Entity]:
-        """What that viewer sees now as a player, whether or not they are connected."""
-        player = _player_for(viewer, entities)
-        player.connections = 1
-        seen: list[Entity] = []
-        for entity in entities:
-            hold = entity.hold
-            holds = hold is not None and hold.holder.viewer == viewer and not hold.holder.gm
-            if self._audience(entity, 1, int(entity.key in player.owned), int(holds), [player]):
-                seen.append(entity)
+    def _targets(self, entity: Entity) -> vec[i64]:
+        """They are the same for every viewer, so they are worked out once and kept."""
+        targets = entity.targets
+        is_current = entity.targets_generation == self._generation
+        if not is_current or targets[0] != entity.x or targets[1] != entity.y:
+            targets = entity.targets = find_targets(entity, self._grid, self._lighting)
+            entity.targets_generation = self._generation
+        return targets
+
+    def seen_by(self, viewer: str) -> list[tuple[Entity, int]]:
+        """What that viewer sees now as a player, connected or not, with their relation to each."""
+        eyes = Eyes()
+        eyes.connections = 1
+        for entity in self._entities.values():
+            if observes(viewer, entity.spec, self._shared_sight):
+                eyes.entities[entity.key] = entity
+        eyes.refresh()
+        seen: list[tuple[Entity, int]] = []
+        for entity in self._entities.values():
+            hold, spec = entity.hold, entity.spec
+            holds = int(hold is not None and hold.holder.viewer == viewer and not hold.holder.gm)
+            always, revealed = int(entity.key in eyes.entities), int(viewer in spec.visible_to)
+            if self._audience(entity, 1, always, revealed, holds, [eyes]):
+                relation = OWNER if viewer in spec.owners else OBSERVER * always
+                seen.append((entity, relation | REVEALED * revealed | HOLDER * holds))
         return seen
 
     def relation(self, entity: Entity, bit: int) -> int:
         if bit & self.gms:
             return GM
-        owner = OWNER if bit & entity.owned_by else 0
-        return owner | SPECTATOR if bit & self._spectators else owner
+        relation = SPECTATOR if bit & self._spectators else 0
+        if bit & entity.owned_by:
+            relation |= OWNER
+        elif entity.is_in_party or bit & entity.observed_by:
+            relation |= OBSERVER
+        if bit & entity.revealed_to:
+            relation |= REVEALED
+        hold = entity.hold
+        return relation | HOLDER if hold is not None and hold.holder.bit == bit else relation
 
     def related_alike(self, entity: Entity, bit: int, among: int) -> int:
         """Which connections in `among` have the same relation to the entity as the one given."""
-        among = same_side(bit, among, self.gms)
-        return same_side(bit, same_side(bit, among, entity.owned_by), self._spectators)
+        among = same_side(bit, same_side(bit, among, self.gms), self._spectators)
+        among = same_side(bit, same_side(bit, among, entity.owned_by), entity.observed_by)
+        among = same_side(bit, among, entity.revealed_to)
+        hold = entity.hold
+        return among if hold is None else same_side(bit, among, hold.holder.bit)
 
-    def has_entities(self, viewer: str) -> bool:
-        """Whether a player who is watching has anything of their own in this scene."""
-        return bool(self._player_of[viewer].owned)
+    def has_eyes(self, viewer: str) -> bool:
+        """Whether a player who is watching owns or observes anything in this scene."""
+        return len(self._eyes_of[viewer].entities) + len(self._party.entities) > 0
 
-    def add(self, connection: Connection, entities: Iterable[Entity]) -> None:
-        bit = connection.bit
+    # Connections
+
+    def add(self, connection: Connection) -> None:
+        bit, viewer = connection.bit, connection.viewer
         self.watchers |= bit
         if connection.gm:
             self.gms |= bit
             return
         if connection.spectator:
             self._spectators |= bit
-        player = self._player_of.get(connection.viewer)
-        if player is None:
-            player = self._player_of[connection.viewer] = _player_for(connection.viewer, entities)
-            self._players.append(player)
-        player.connections |= bit
-        for entity in player.owned.values():
-            entity.owned_by |= bit
+        self._party.connections |= bit
+        eyes = self._eyes_of.get(viewer)
+        if eyes is None:
+            eyes = self._eyes_of[viewer] = Eyes()
+            self._eyes.append(eyes)
+        eyes.connections |= bit
+        for entity in self._entities.values():
+            spec = entity.spec
+            if viewer in spec.owners or viewer in spec.observers or viewer in spec.visible_to:
+                self._tie(entity, viewer)
+        eyes.refresh()
 
     def remove(self, connection: Connection) -> None:
         """Another connection may be given this one's bit next, so no trace of it may stay."""
         others = ~connection.bit
         self.watchers &= others
         self.gms &= others
-        self._spectators &= others
         if connection.gm:
             return
-        player = self._player_of[connection.viewer]
-        player.connections &= others
-        for entity in player.owned.values():
+        self._spectators &= others
+        self._party.connections &= others
+        for entity in self._entities.values():
             entity.owned_by &= others
-        if not player.connections:
-            del self._player_of[connection.viewer]
-            self._players.remove(player)
+            entity.observed_by &= others
+            entity.revealed_to &= others
+        eyes = self._eyes_of[connection.viewer]
+        eyes.connections &= others
+        if not eyes.connections:
+            del self._eyes_of[connection.viewer]
+            self._eyes.remove(eyes)
 
-    def entity_changed(self, entity: Entity, owners_before: tuple[str, ...]) -> None:
-        """Follow a committed change. Call `refresh_eyes` after the last one of a step."""
-        entity.owned_by = 0
-        for viewer in owners_before:
-            player = self._player_of.get(viewer)
-            if player is not None:
-                player.owned.pop(entity.key, None)
-                self._out_of_date.add(player)
-        if entity.is_gone:
+    def _tie(self, entity: Entity, viewer: str) -> None:
+        """Record what an entity says about a player who is watching."""
+        eyes, spec = self._eyes_of[viewer], entity.spec
+        if viewer in spec.visible_to:
+            entity.revealed_to |= eyes.connections
+        if viewer in spec.owners:
+            entity.owned_by |= eyes.connections
+        elif viewer not in spec.observers:
             return
-        for viewer in entity.spec.owners:
-            player = self._player_of.get(viewer)
-            if player is not None:
-                player.owned[entity.key] = entity
-                entity.owned_by |= player.connections
-                self._out_of_date.add(player)
+        entity.observed_by |= eyes.connections
+        if not entity.is_in_party:
+            eyes.entities[entity.key] = entity
 
-    def refresh_eyes(self) -> int:
-        """Return the connections whose eyes may have changed."""
+    # Changes. Each of these returns the connections that must look at every entity again.
+
+    def follow_entities(self, changed: list[tuple[Entity, EntitySpec]]) -> int:
+        """Take entities that were added, changed or removed, each with what it was before."""
+        touched: list[Eyes] = []
+        for entity, before in changed:
+            entity.owned_by = entity.observed_by = entity.revealed_to = 0
+            entity.targets_generation = 0
+            for viewer in before.owners + before.observers:
+                eyes = self._eyes_of.get(viewer)
+                if eyes is not None and eyes.entities.pop(entity.key, None) is not None:
+                    touched.append(eyes)
+            if self._party.entities.pop(entity.key, None) is not None:
+                touched.append(self._party)
+            if entity.is_gone:
+                continue
+            spec = entity.spec
+            entity.is_in_party = self._shared_sight and is_in_party(spec)
+            if entity.is_in_party:
+                self._party.entities[entity.key] = entity
+                touched.append(self._party)
+            for viewer in spec.owners + spec.observers + spec.visible_to:
+                eyes = self._eyes_of.get(viewer)
+                if eyes is not None:
+                    self._tie(entity, viewer)
+                    if entity.key in eyes.entities:
+                        touched.append(eyes)
         affected = 0
-        while self._out_of_date:
-            player = self._out_of_date.pop()
-            player.list_eyes()
-            affected |= player.connections
+        for eyes in set(touched):
+            eyes.refresh()
+            affected |= eyes.connections
         return affected
+
+    def follow_lights(self, changed: list[Entity]) -> list[Entity]:
+        """Take the same entities, and return those on which a light may have changed."""
+        if self._lighting is None:
+            return []
+        present = [entity.spec for entity in changed if not entity.is_gone]
+        gone = [entity.spec.id for entity in changed if entity.is_gone]
+        switched = self._lighting.follow(present, gone)
+        if not switched:
+            return []
+        near = list(self._entities.values())
+        if len(switched) <= _FEW_LIGHTS:
+            near = [entity for entity in near if _is_near_any(entity, switched)]
+        for entity in near:
+            entity.targets_generation = 0
+        return near
+
+    def follow_walls(self, grid: WallGrid) -> int:
+        self._grid = grid
+        self._generation += 1
+        return self._party.connections
+
+    def follow_settings(self, scene: Scene, shared_sight: bool) -> int:
+        lights = None if self._lighting is None else self._lighting.fixed
+        is_same = scene.fog == self._fog and shared_sight == self._shared_sight
+        if is_same and lights == (scene.lights if scene.dark else None):
+            return 0
+        self._fog = scene.fog
+        self._generation += 1
+        specs = [entity.spec for entity in self._entities.values()]
+        self._lighting = Lighting(scene.lights, specs) if scene.dark else None
+        if shared_sight != self._shared_sight:
+            self._shared_sight = shared_sight
+            self._eyes = ([self._party] if shared_sight else []) + list(self._eyes_of.values())
+            self.follow_entities([(entity, entity.spec) for entity in self._entities.values()])
+        return self._party.connections
+
+
+def _is_near_any(entity: Entity, lights: list[Light]) -> bool:
+    half: int = entity.spec.size // 2
+    for x, y, radius in lights:
+        if abs(int(entity.x) - x) <= radius + half and abs(int(entity.y) - y) <= radius + half:
+            return True
+    return False
 
 
 def same_side(bit: int, group: int, mask: int) -> int:

@@ -35,7 +35,7 @@ class Fields(Strict):
     """Some of a thing's keys, each with the rule that it has in the room document."""
 
     def given(self) -> Json:
-        return {key: getattr(self, key) for key in self.model_fields_set}
+        return self.model_dump(exclude_unset=True)
 
 
 def _kind(field: FieldInfo, or_null: bool = False) -> Any:
@@ -66,14 +66,15 @@ _MERGEABLE = {
     for key, field in EntityDocument.model_fields.items()
 }
 
+# The main scene's size is changed only through its own route, as that ends every drag in it.
+_MAIN_KEYS = [key for key in SceneSettings.model_fields if key not in ("name", "width", "height")]
+
 EntityPut = _some_of("EntityPut", _ENTITY, required=("x", "y"))
 EntityPatch = _some_of("EntityPatch", _ENTITY)
 EntityMerge = _some_of("EntityMerge", _MERGEABLE)
 WallPatch = _some_of("WallPatch", _kinds(WallDocument))
 ScenePatch = _some_of("ScenePatch", _kinds(SceneSettings))
-RoomPatch = _some_of(
-    "RoomPatch", _kinds(RoomDocument, (*Settings._fields, "fog", "grid", "grid_origin"))
-)
+RoomPatch = _some_of("RoomPatch", _kinds(RoomDocument, (*Settings._fields, *_MAIN_KEYS)))
 
 
 class Invitation(Strict):

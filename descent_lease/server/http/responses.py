@@ -17,6 +17,7 @@ from descent_lease.core.state.wall import Wall
 from descent_lease.document.room import (
     EntityDocument,
     Id,
+    LightDocument,
     RoomDocument,
     SceneDocument,
     SceneSettings,
@@ -81,11 +82,14 @@ class SceneView(BaseModel):
     fog: bool
     grid: GridKind
     grid_origin: tuple[int, int]
+    dark: bool
     review: bool
     paused: bool
+    shared_sight: bool
     walls: list[WallDocument]
     picture: str | None = Field(description="The picture's SHA-256")
     scene_name: str = Field("", description="Only for a GM")
+    lights: list[LightDocument] = Field([], description="Only for a GM")
     turn: list[Id] | None = Field(None, description="Only for a GM")
 
 
@@ -116,6 +120,7 @@ class RoomPage(BaseModel):
 class SeenEntity(EntityDocument):
     holder: Id | None
     out_of_turn: bool
+    observed: bool
 
 
 class View(BaseModel):

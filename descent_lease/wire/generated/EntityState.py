@@ -178,8 +178,100 @@ class EntityState(object):
             return bool(self._tab.Get(flatbuffers.number_types.BoolFlags, o + self._tab.Pos))
         return False
 
+    # This viewer sees from it without owning it.
+    # EntityState
+    def Observed(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(38))
+        if o != 0:
+            return bool(self._tab.Get(flatbuffers.number_types.BoolFlags, o + self._tab.Pos))
+        return False
+
+    # The radius that it lights, in raw units.
+    # EntityState
+    def Light(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(40))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Int32Flags, o + self._tab.Pos)
+        return 0
+
+    # The rest are sent only to GMs and its owners, and `gm_data` to GMs alone.
+    # EntityState
+    def Darkvision(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(42))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Int32Flags, o + self._tab.Pos)
+        return 0
+
+    # EntityState
+    def Observers(self, j: int) -> Optional[Uuid]:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(44))
+        if o != 0:
+            x = self._tab.Vector(o)
+            x += flatbuffers.number_types.UOffsetTFlags.py_type(j) * 16
+            obj = Uuid()
+            obj.Init(self._tab.Bytes, x)
+            return obj
+        return None
+
+    # EntityState
+    def ObserversLength(self) -> int:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(44))
+        if o != 0:
+            return self._tab.VectorLen(o)
+        return 0
+
+    # EntityState
+    def ObserversIsNone(self) -> bool:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(44))
+        return o == 0
+
+    # EntityState
+    def VisibleTo(self, j: int) -> Optional[Uuid]:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(46))
+        if o != 0:
+            x = self._tab.Vector(o)
+            x += flatbuffers.number_types.UOffsetTFlags.py_type(j) * 16
+            obj = Uuid()
+            obj.Init(self._tab.Bytes, x)
+            return obj
+        return None
+
+    # EntityState
+    def VisibleToLength(self) -> int:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(46))
+        if o != 0:
+            return self._tab.VectorLen(o)
+        return 0
+
+    # EntityState
+    def VisibleToIsNone(self) -> bool:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(46))
+        return o == 0
+
+    # The name that everyone else is told; absent when they are told its own.
+    # EntityState
+    def Alias(self) -> Optional[str]:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(48))
+        if o != 0:
+            return self._tab.String(o + self._tab.Pos)
+        return None
+
+    # EntityState
+    def OwnerData(self) -> Optional[str]:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(50))
+        if o != 0:
+            return self._tab.String(o + self._tab.Pos)
+        return None
+
+    # EntityState
+    def GmData(self) -> Optional[str]:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(52))
+        if o != 0:
+            return self._tab.String(o + self._tab.Pos)
+        return None
+
 def EntityStateStart(builder: flatbuffers.Builder):
-    builder.StartObject(17)
+    builder.StartObject(25)
 
 def Start(builder: flatbuffers.Builder):
     EntityStateStart(builder)
@@ -291,6 +383,66 @@ def EntityStateAddOutOfTurn(builder: flatbuffers.Builder, outOfTurn: bool):
 
 def AddOutOfTurn(builder: flatbuffers.Builder, outOfTurn: bool):
     EntityStateAddOutOfTurn(builder, outOfTurn)
+
+def EntityStateAddObserved(builder: flatbuffers.Builder, observed: bool):
+    builder.PrependBoolSlot(17, observed, 0)
+
+def AddObserved(builder: flatbuffers.Builder, observed: bool):
+    EntityStateAddObserved(builder, observed)
+
+def EntityStateAddLight(builder: flatbuffers.Builder, light: int):
+    builder.PrependInt32Slot(18, light, 0)
+
+def AddLight(builder: flatbuffers.Builder, light: int):
+    EntityStateAddLight(builder, light)
+
+def EntityStateAddDarkvision(builder: flatbuffers.Builder, darkvision: int):
+    builder.PrependInt32Slot(19, darkvision, 0)
+
+def AddDarkvision(builder: flatbuffers.Builder, darkvision: int):
+    EntityStateAddDarkvision(builder, darkvision)
+
+def EntityStateAddObservers(builder: flatbuffers.Builder, observers: int):
+    builder.PrependUOffsetTRelativeSlot(20, flatbuffers.number_types.UOffsetTFlags.py_type(observers), 0)
+
+def AddObservers(builder: flatbuffers.Builder, observers: int):
+    EntityStateAddObservers(builder, observers)
+
+def EntityStateStartObserversVector(builder, numElems: int) -> int:
+    return builder.StartVector(16, numElems, 8)
+
+def StartObserversVector(builder, numElems: int) -> int:
+    return EntityStateStartObserversVector(builder, numElems)
+
+def EntityStateAddVisibleTo(builder: flatbuffers.Builder, visibleTo: int):
+    builder.PrependUOffsetTRelativeSlot(21, flatbuffers.number_types.UOffsetTFlags.py_type(visibleTo), 0)
+
+def AddVisibleTo(builder: flatbuffers.Builder, visibleTo: int):
+    EntityStateAddVisibleTo(builder, visibleTo)
+
+def EntityStateStartVisibleToVector(builder, numElems: int) -> int:
+    return builder.StartVector(16, numElems, 8)
+
+def StartVisibleToVector(builder, numElems: int) -> int:
+    return EntityStateStartVisibleToVector(builder, numElems)
+
+def EntityStateAddAlias(builder: flatbuffers.Builder, alias: int):
+    builder.PrependUOffsetTRelativeSlot(22, flatbuffers.number_types.UOffsetTFlags.py_type(alias), 0)
+
+def AddAlias(builder: flatbuffers.Builder, alias: int):
+    EntityStateAddAlias(builder, alias)
+
+def EntityStateAddOwnerData(builder: flatbuffers.Builder, ownerData: int):
+    builder.PrependUOffsetTRelativeSlot(23, flatbuffers.number_types.UOffsetTFlags.py_type(ownerData), 0)
+
+def AddOwnerData(builder: flatbuffers.Builder, ownerData: int):
+    EntityStateAddOwnerData(builder, ownerData)
+
+def EntityStateAddGmData(builder: flatbuffers.Builder, gmData: int):
+    builder.PrependUOffsetTRelativeSlot(24, flatbuffers.number_types.UOffsetTFlags.py_type(gmData), 0)
+
+def AddGmData(builder: flatbuffers.Builder, gmData: int):
+    EntityStateAddGmData(builder, gmData)
 
 def EntityStateEnd(builder: flatbuffers.Builder) -> int:
     return builder.EndObject()

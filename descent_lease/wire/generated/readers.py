@@ -37,6 +37,14 @@ class EntityState(NamedTuple):
     holder_name: str | None = None
     data: str | None = None
     out_of_turn: bool = False
+    observed: bool = False
+    light: int = 0
+    darkvision: int = 0
+    observers: list[bytes] = []
+    visible_to: list[bytes] = []
+    alias: str | None = None
+    owner_data: str | None = None
+    gm_data: str | None = None
 
 
 class CommandFields(NamedTuple):
@@ -140,6 +148,8 @@ def read_positions_rows(message: bytes) -> list[Position]:
 def read_entity_state(table: Table) -> EntityState:
     message = table.message
     owners_at, owners_count = table.vector(9, 16)
+    observers_at, observers_count = table.vector(20, 16)
+    visible_to_at, visible_to_count = table.vector(21, 16)
     return EntityState(
         table.struct(0, 16) or NO_KEY,
         get_int32(message, table.locate(1, 4)),
@@ -158,6 +168,14 @@ def read_entity_state(table: Table) -> EntityState:
         table.text(14),
         table.text(15),
         get_bool(message, table.locate(16, 1)),
+        get_bool(message, table.locate(17, 1)),
+        get_int32(message, table.locate(18, 4)),
+        get_int32(message, table.locate(19, 4)),
+        [message[observers_at + 16 * n : observers_at + 16 * n + 16] for n in range(observers_count)],
+        [message[visible_to_at + 16 * n : visible_to_at + 16 * n + 16] for n in range(visible_to_count)],
+        table.text(22),
+        table.text(23),
+        table.text(24),
     )
 
 

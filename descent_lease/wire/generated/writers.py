@@ -12,7 +12,7 @@ from descent_lease.wire.scalars import put_bool, put_int32, put_int64, put_uint1
 from descent_lease.wire.tables import PROTOCOL_VERSION
 
 
-_ENTITY_STATE: Final = Layouts(b'', [(1, 4, 0), (0, 16, 0), (3, 16, 1), (4, 8, 0), (2, 4, 0), (5, 4, 0), (7, 4, 0), (8, 4, 0), (9, 4, 2), (14, 4, 4), (15, 4, 8), (6, 1, 0), (10, 1, 0), (11, 1, 0), (12, 1, 0), (13, 1, 0), (16, 1, 0)])
+_ENTITY_STATE: Final = Layouts(b'', [(1, 4, 0), (0, 16, 0), (3, 16, 1), (4, 8, 0), (2, 4, 0), (5, 4, 0), (7, 4, 0), (8, 4, 0), (9, 4, 2), (14, 4, 4), (15, 4, 8), (18, 4, 0), (19, 4, 0), (20, 4, 16), (21, 4, 32), (22, 4, 64), (23, 4, 128), (24, 4, 256), (6, 1, 0), (10, 1, 0), (11, 1, 0), (12, 1, 0), (13, 1, 0), (16, 1, 0), (17, 1, 0)])
 
 
 def write_entity_state(
@@ -34,6 +34,14 @@ def write_entity_state(
     holder_name: str | None = None,
     data: str | None = None,
     out_of_turn: bool = False,
+    observed: bool = False,
+    light: int = 0,
+    darkvision: int = 0,
+    observers: list[bytes] = [],
+    visible_to: list[bytes] = [],
+    alias: str | None = None,
+    owner_data: str | None = None,
+    gm_data: str | None = None,
 ) -> EncodedTable:
     _shape: i64 = 0
     if holder is not None:
@@ -44,6 +52,16 @@ def write_entity_state(
         _shape |= 4
     if data is not None:
         _shape |= 8
+    if len(observers) > 0:
+        _shape |= 16
+    if len(visible_to) > 0:
+        _shape |= 32
+    if alias is not None:
+        _shape |= 64
+    if owner_data is not None:
+        _shape |= 128
+    if gm_data is not None:
+        _shape |= 256
     _layout = _ENTITY_STATE.of(_shape)
     _end = _layout.size
     name_bytes = name.encode()
@@ -61,6 +79,26 @@ def write_entity_state(
         data_bytes = data.encode()
         data_at = vector_start(_end, 4)
         _end = data_at + 4 + len(data_bytes) + 1
+    if len(observers) > 0:
+        observers_count: i64 = len(observers)
+        observers_at = vector_start(_end, 8)
+        _end = observers_at + 4 + 16 * observers_count
+    if len(visible_to) > 0:
+        visible_to_count: i64 = len(visible_to)
+        visible_to_at = vector_start(_end, 8)
+        _end = visible_to_at + 4 + 16 * visible_to_count
+    if alias is not None:
+        alias_bytes = alias.encode()
+        alias_at = vector_start(_end, 4)
+        _end = alias_at + 4 + len(alias_bytes) + 1
+    if owner_data is not None:
+        owner_data_bytes = owner_data.encode()
+        owner_data_at = vector_start(_end, 4)
+        _end = owner_data_at + 4 + len(owner_data_bytes) + 1
+    if gm_data is not None:
+        gm_data_bytes = gm_data.encode()
+        gm_data_at = vector_start(_end, 4)
+        _end = gm_data_at + 4 + len(gm_data_bytes) + 1
     _out = BytesWriter()
     _start = len(_out) - 4
     put_int32(_out, x)
@@ -78,12 +116,25 @@ def write_entity_state(
         put_link(_out, _start + holder_name_at)
     if data is not None:
         put_link(_out, _start + data_at)
+    put_int32(_out, light)
+    put_int32(_out, darkvision)
+    if len(observers) > 0:
+        put_link(_out, _start + observers_at)
+    if len(visible_to) > 0:
+        put_link(_out, _start + visible_to_at)
+    if alias is not None:
+        put_link(_out, _start + alias_at)
+    if owner_data is not None:
+        put_link(_out, _start + owner_data_at)
+    if gm_data is not None:
+        put_link(_out, _start + gm_data_at)
     put_bool(_out, returned)
     put_bool(_out, shared)
     put_bool(_out, hidden)
     put_bool(_out, locked)
     put_bool(_out, in_review)
     put_bool(_out, out_of_turn)
+    put_bool(_out, observed)
     begin_vector(_out, _start + name_at, len(name_bytes))
     _out.write(name_bytes)
     _out.append(0)
@@ -98,6 +149,26 @@ def write_entity_state(
     if data is not None:
         begin_vector(_out, _start + data_at, len(data_bytes))
         _out.write(data_bytes)
+        _out.append(0)
+    if len(observers) > 0:
+        begin_vector(_out, _start + observers_at, len(observers))
+        for observers_item in observers:
+            _out.write(observers_item)
+    if len(visible_to) > 0:
+        begin_vector(_out, _start + visible_to_at, len(visible_to))
+        for visible_to_item in visible_to:
+            _out.write(visible_to_item)
+    if alias is not None:
+        begin_vector(_out, _start + alias_at, len(alias_bytes))
+        _out.write(alias_bytes)
+        _out.append(0)
+    if owner_data is not None:
+        begin_vector(_out, _start + owner_data_at, len(owner_data_bytes))
+        _out.write(owner_data_bytes)
+        _out.append(0)
+    if gm_data is not None:
+        begin_vector(_out, _start + gm_data_at, len(gm_data_bytes))
+        _out.write(gm_data_bytes)
         _out.append(0)
     pad_to(_out, _start + aligned(_end, 8))
     return _shape, _out.getvalue()

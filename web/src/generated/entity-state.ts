@@ -151,8 +151,76 @@ outOfTurn():boolean {
   return offset ? !!this.bb!.readInt8(this.bb_pos + offset) : false;
 }
 
+/**
+ * This viewer sees from it without owning it.
+ */
+observed():boolean {
+  const offset = this.bb!.__offset(this.bb_pos, 38);
+  return offset ? !!this.bb!.readInt8(this.bb_pos + offset) : false;
+}
+
+/**
+ * The radius that it lights, in raw units.
+ */
+light():number {
+  const offset = this.bb!.__offset(this.bb_pos, 40);
+  return offset ? this.bb!.readInt32(this.bb_pos + offset) : 0;
+}
+
+/**
+ * The rest are sent only to GMs and its owners, and `gm_data` to GMs alone.
+ */
+darkvision():number {
+  const offset = this.bb!.__offset(this.bb_pos, 42);
+  return offset ? this.bb!.readInt32(this.bb_pos + offset) : 0;
+}
+
+observers(index: number, obj?:Uuid):Uuid|null {
+  const offset = this.bb!.__offset(this.bb_pos, 44);
+  return offset ? (obj || new Uuid()).__init(this.bb!.__vector(this.bb_pos + offset) + index * 16, this.bb!) : null;
+}
+
+observersLength():number {
+  const offset = this.bb!.__offset(this.bb_pos, 44);
+  return offset ? this.bb!.__vector_len(this.bb_pos + offset) : 0;
+}
+
+visibleTo(index: number, obj?:Uuid):Uuid|null {
+  const offset = this.bb!.__offset(this.bb_pos, 46);
+  return offset ? (obj || new Uuid()).__init(this.bb!.__vector(this.bb_pos + offset) + index * 16, this.bb!) : null;
+}
+
+visibleToLength():number {
+  const offset = this.bb!.__offset(this.bb_pos, 46);
+  return offset ? this.bb!.__vector_len(this.bb_pos + offset) : 0;
+}
+
+/**
+ * The name that everyone else is told; absent when they are told its own.
+ */
+alias():string|null
+alias(optionalEncoding:flatbuffers.Encoding):string|Uint8Array|null
+alias(optionalEncoding?:any):string|Uint8Array|null {
+  const offset = this.bb!.__offset(this.bb_pos, 48);
+  return offset ? this.bb!.__string(this.bb_pos + offset, optionalEncoding) : null;
+}
+
+ownerData():string|null
+ownerData(optionalEncoding:flatbuffers.Encoding):string|Uint8Array|null
+ownerData(optionalEncoding?:any):string|Uint8Array|null {
+  const offset = this.bb!.__offset(this.bb_pos, 50);
+  return offset ? this.bb!.__string(this.bb_pos + offset, optionalEncoding) : null;
+}
+
+gmData():string|null
+gmData(optionalEncoding:flatbuffers.Encoding):string|Uint8Array|null
+gmData(optionalEncoding?:any):string|Uint8Array|null {
+  const offset = this.bb!.__offset(this.bb_pos, 52);
+  return offset ? this.bb!.__string(this.bb_pos + offset, optionalEncoding) : null;
+}
+
 static startEntityState(builder:flatbuffers.Builder) {
-  builder.startObject(17);
+  builder.startObject(25);
 }
 
 static addId(builder:flatbuffers.Builder, idOffset:flatbuffers.Offset) {
@@ -225,6 +293,46 @@ static addData(builder:flatbuffers.Builder, dataOffset:flatbuffers.Offset) {
 
 static addOutOfTurn(builder:flatbuffers.Builder, outOfTurn:boolean) {
   builder.addFieldInt8(16, +outOfTurn, +false);
+}
+
+static addObserved(builder:flatbuffers.Builder, observed:boolean) {
+  builder.addFieldInt8(17, +observed, +false);
+}
+
+static addLight(builder:flatbuffers.Builder, light:number) {
+  builder.addFieldInt32(18, light, 0);
+}
+
+static addDarkvision(builder:flatbuffers.Builder, darkvision:number) {
+  builder.addFieldInt32(19, darkvision, 0);
+}
+
+static addObservers(builder:flatbuffers.Builder, observersOffset:flatbuffers.Offset) {
+  builder.addFieldOffset(20, observersOffset, 0);
+}
+
+static startObserversVector(builder:flatbuffers.Builder, numElems:number) {
+  builder.startVector(16, numElems, 8);
+}
+
+static addVisibleTo(builder:flatbuffers.Builder, visibleToOffset:flatbuffers.Offset) {
+  builder.addFieldOffset(21, visibleToOffset, 0);
+}
+
+static startVisibleToVector(builder:flatbuffers.Builder, numElems:number) {
+  builder.startVector(16, numElems, 8);
+}
+
+static addAlias(builder:flatbuffers.Builder, aliasOffset:flatbuffers.Offset) {
+  builder.addFieldOffset(22, aliasOffset, 0);
+}
+
+static addOwnerData(builder:flatbuffers.Builder, ownerDataOffset:flatbuffers.Offset) {
+  builder.addFieldOffset(23, ownerDataOffset, 0);
+}
+
+static addGmData(builder:flatbuffers.Builder, gmDataOffset:flatbuffers.Offset) {
+  builder.addFieldOffset(24, gmDataOffset, 0);
 }
 
 static endEntityState(builder:flatbuffers.Builder):flatbuffers.Offset {
