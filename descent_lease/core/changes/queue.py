@@ -180,7 +180,9 @@ class WriteQueue:
     def _end_change(self, stored: bool) -> None:
         assert self._change is not None
         change, transaction = self._change
-        is_kept = stored or not _needs_storing(transaction)
+        # What ended a lease stands without its receipt. Any other answer could not be repeated.
+        ended_leases = bool(transaction.ended_leases) or transaction.approved is not None
+        is_kept = stored or (ended_leases and not _needs_storing(transaction))
         if stored and _needs_storing(transaction):
             self._take_effect(transaction)
         elif not is_kept and transaction.approved is not None:
