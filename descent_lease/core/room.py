@@ -34,21 +34,19 @@ class Room:
         self.world = world
         self.writes = WriteQueue(world, checkpoint_seq, store, on_news)
         self._leases = world.leases
+        self._waiting = world.leases.waiting
 
     def tick(self) -> None:
         self.world.next_tick()
 
     def publish(self, connection: Connection, position: Position) -> None:
-        lease = self._leases.get(position.key)
-        if lease is None:
+        if self._waiting.has_any_about(connection, position.key):
+            # A Request may be waiting. If that is granted, this position belongs to the new drag.
+            self._waiting.add(connection, position, [position.key])
             return
-        if lease.state is State.ACTIVE:
-            if lease.holder is connection:
-                lease.move_to(position.x, position.y)
-        elif connection in lease.waiters:
-            # This connection has a command waiting, perhaps a Request. If that is granted, this
-            # position belongs to the new drag.
-            self._leases.defer(lease, connection, position)
+        lease = self._leases.get(position.key)
+        if lease is not None and lease.state is State.ACTIVE and lease.holder is connection:
+            lease.move_to(position.x, position.y)
 
     def command(self, connection: Connection, command: Command) -> None:
         self._decide(connection, command)
@@ -70,8 +68,8 @@ class Room:
 
     def _advance(self) -> None:
         while True:
-            if self._leases.has_resumed():
-                for connection, message in self._leases.take_resumed():
+            if self._waiting.has_resumed():
+                for connection, message in self._waiting.take_resumed():
                     if isinstance(message, Command):
                         self._decide(connection, message)
                     else:
@@ -82,14 +80,20 @@ class Room:
     def _decide(self, connection: Connection, command: Command) -> None:
         if not connection.bit:  # It left while its command was waiting.
             return
+        keys = _group_of(command)
+        for key in keys:
+            if self._waiting.has_any_about(connection, key):
+                self._waiting.add(connection, command, keys)
+                return
         leases, scene = self._leases, self.world.watched_by(connection)
         entity = scene.entities.get(command.entity)
         if entity is not None and not scene.visibility.audience(entity, connection.bit):
             entity = None
         lease = leases.get(command.entity)
         force = command.verb == codes.REQUEST and command.force and connection.gm
-        if lease is not None and _must_wait(lease, connection, entity is not None, force):
-            leases.defer(lease, connection, command)
+        if lease is not None and entity is not None and _must_wait(lease, connection, force):
+            lease.waiters.add(connection)
+            self._waiting.add(connection, command, keys)
         elif command.verb == codes.REQUEST and entity is not None:
             self._request(connection, command, entity, scene)
         elif entity is None or lease is None or lease.holder is not connection:
@@ -99,7 +103,7 @@ class Room:
         elif command.verb == codes.RENEW:
             leases.renew(lease, command, self.world.tick)
         else:
-            self._release(connection, command)
+            self._release(connection, command, keys)
 
     def _request(
         self, connection: Connection, command: Command, entity: Entity, scene: LiveScene
@@ -117,14 +121,7 @@ class Room:
         else:
             leases.refuse(connection, command, rejection)
 
-    def _release(self, connection: Connection, command: Command) -> None:
-        keys = _group_of(command)
-        for key in keys:
-            lease = self._leases.get(key)
-            if lease is not None and connection in lease.waiters:
-                # The Request for that entity is still waiting, and this must not overtake it.
-                self._leases.defer(lease, connection, command)
-                return
+    def _release(self, connection: Connection, command: Command, keys: list[bytes]) -> None:
         group = self._dragged_by(connection, keys)
         if len(group) < len(keys):
             self._refuse(connection, command, True)
@@ -153,20 +150,16 @@ class Room:
         ]
 
 
-def _group_of(release: Command) -> list[bytes]:
-    if not release.together:
-        return [release.entity]
-    return list(dict.fromkeys([release.entity, *release.together]))
+def _group_of(command: Command) -> list[bytes]:
+    if command.verb != codes.RELEASE or not command.together:
+        return [command.entity]
+    return list(dict.fromkeys([command.entity, *command.together]))
 
 
-def _must_wait(lease: Lease, connection: Connection, is_seen: bool, force: bool) -> bool:
+def _must_wait(lease: Lease, connection: Connection, force: bool) -> bool:
     """Whether a command about an entity has to wait until its drop is settled.
 
     The viewer who dropped it may grab it again at once, and a GM may force it, but neither may
-    disturb the move. Whatever they send about it after that waits too, or it would overtake.
+    disturb the move.
     """
-    if not lease.is_being_saved():
-        return False
-    if connection in lease.waiters:
-        return True
-    return is_seen and (force or connection.key == lease.holder.key)
+    return lease.is_being_saved() and (force or connection.key == lease.holder.key)

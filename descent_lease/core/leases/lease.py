@@ -9,7 +9,7 @@ from descent_lease.core.connections import Connection
 from descent_lease.core.leases.movement import Path
 from descent_lease.core.leases.rules import Action, State, next_state
 from descent_lease.core.limits import MAX_TRAIL_LENGTH, MAX_TRAIL_POINTS
-from descent_lease.core.messages import Command, Position
+from descent_lease.core.messages import Command
 from descent_lease.core.state.events import Moved
 from descent_lease.core.views.entity import Entity, Hold
 from descent_lease.core.views.scene import LiveScene
@@ -30,9 +30,7 @@ class Lease(Hold):
         self.granted_spec = entity.spec
         self.drop: Drop | None = None
         self.path: Path = []  # It is set when the drop has been checked against the walls.
-        # These messages are held back until the drop is settled. They came from `waiters`.
-        self.waiting: list[tuple[Connection, Command | Position]] = []
-        self.waiters: set[Connection] = set()
+        self.waiters: set[Connection] = set()  # They have messages that wait for its drop.
 
     def advance(self, action: Action) -> None:
         """Change the state, or raise IllegalTransition."""

@@ -12,12 +12,8 @@ from descent_lease.core.connections import Connection
 from descent_lease.core.counters import Counters
 from descent_lease.core.leases.lease import Drop, Lease
 from descent_lease.core.leases.rules import Action, State
-from descent_lease.core.limits import (
-    LEASE_TICKS,
-    MAX_UNRULED_DROPS,
-    MAX_WAITING_MESSAGES,
-    NEVER_TICK,
-)
+from descent_lease.core.leases.waiting import Waiting
+from descent_lease.core.limits import LEASE_TICKS, MAX_UNRULED_DROPS, NEVER_TICK
 from descent_lease.core.messages import Command, Position
 from descent_lease.core.views.encoder import Encoder
 from descent_lease.core.views.entity import Entity
@@ -32,8 +28,7 @@ class LeaseTable:
         # `expire` found these holders, and need not look again before this tick.
         self._holders = 0
         self._settled_until = 0
-        self._resumed: list[tuple[Connection, Command | Position]] = []
-        self._waiting_by_viewer: dict[bytes, int] = {}
+        self.waiting = Waiting()
         self._reviews = 0
         # For each entity, these are the ends of its moves that left review with no ruling.
         self._unruled: dict[bytes, set[tuple[int, int]]] = {}
@@ -53,33 +48,6 @@ class LeaseTable:
         """Whether a ruling that names only this move's end may be meant for an earlier move."""
         ends = self._unruled.get(lease.entity.key, set())
         return len(ends) >= MAX_UNRULED_DROPS or lease.path[-1] in ends
-
-    # Messages that wait for a drop to be settled
-
-    def defer(self, lease: Lease, connection: Connection, message: Command | Position) -> None:
-        waiting = self._waiting_by_viewer.get(connection.key, 0)
-        if waiting >= MAX_WAITING_MESSAGES:
-            cause = "too many messages are waiting for moves to save"
-            connection.close(codes.CLOSE_OVER_LIMIT, cause)
-            return
-        self._waiting_by_viewer[connection.key] = waiting + 1
-        lease.waiters.add(connection)
-        lease.waiting.append((connection, message))
-
-    def has_resumed(self) -> bool:
-        return len(self._resumed) > 0
-
-    def take_resumed(self) -> list[tuple[Connection, Command | Position]]:
-        """The messages that need wait no longer. The caller must handle them next, in order."""
-        messages, self._resumed = self._resumed, []
-        return messages
-
-    def _resume(self, lease: Lease) -> None:
-        for connection, _ in lease.waiting:
-            self._waiting_by_viewer[connection.key] -= 1
-        self._resumed.extend(lease.waiting)
-        lease.waiting.clear()
-        lease.waiters.clear()
 
     # Answers
 
@@ -185,7 +153,7 @@ class LeaseTable:
             if release is not None:
                 # Its turn never came, so it is answered like any Release that comes too late.
                 late = Command(release.verb, release.entity, release.correlation, False, [])
-                self._resumed.append((lease.holder, late))
+                self.waiting.resume_after(lease.holder, late)
         for lease, cause in causes.items():
             if cause == codes.CAUSE_REFUSED or cause == codes.CAUSE_OVERRIDDEN:
                 self._unruled.pop(lease.entity.key, None)
@@ -224,6 +192,10 @@ class LeaseTable:
         if action is Action.GRANT or lease.in_review != was_in_review:
             lease.scene.broadcaster.changed(lease.entity)
         self.holders_changed()
+
+    def _resume(self, lease: Lease) -> None:
+        while lease.waiters:
+            self.waiting.resume(lease.waiters.pop())
 
     def _note_unruled(self, lease: Lease) -> None:
         if lease.in_review:
