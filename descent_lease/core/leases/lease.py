@@ -36,6 +36,8 @@ class Lease(Hold):
         """Change the state, or raise IllegalTransition."""
         self.state = next_state(self.state, action)
         self.in_review = self.state is State.IN_REVIEW
+        if self.state is not State.SAVING:
+            self.shown_in_review = self.in_review
 
     def is_being_saved(self) -> bool:
         return self.state is State.DROPPED or self.state is State.SAVING

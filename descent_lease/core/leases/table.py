@@ -187,9 +187,9 @@ class LeaseTable:
         return self._holders
 
     def _advance(self, lease: Lease, action: Action) -> None:
-        was_in_review = lease.in_review
+        was_in_review = lease.shown_in_review
         lease.advance(action)
-        if action is Action.GRANT or lease.in_review != was_in_review:
+        if action is Action.GRANT or lease.shown_in_review != was_in_review:
             lease.scene.broadcaster.changed(lease.entity)
         self.holders_changed()
 

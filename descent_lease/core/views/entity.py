@@ -19,6 +19,8 @@ class Hold:
         self.holder = holder
         self.expires_at = 0
         self.in_review = False
+        # This stays true while an approval is being stored, since the store may not keep it.
+        self.shown_in_review = False
 
     def expiry_for_others(self, tick: int) -> int:
         """When to try again. A dropped entity has no deadline that others could use."""

@@ -67,7 +67,7 @@ def project_entity(entity: Entity, relation: int, settings: Settings, tick: int)
         # Whoever drags a disguised entity would give away whose it is.
         if spec.alias is None or relation & (GM | OWNER | HOLDER):
             view.holder = hold.holder
-            view.in_review = hold.in_review
+            view.in_review = hold.shown_in_review
     # A player learns of the turn only through the entities that they could otherwise move.
     turn = settings.turn
     if turn is not None and not relation & (GM | SPECTATOR):
