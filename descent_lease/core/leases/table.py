@@ -123,7 +123,9 @@ class LeaseTable:
         # The answer comes last, so a client that has it has heard of the whole group.
         for lease in drop.leases[::-1]:
             self._counters.finalised += 1
-            self._unruled.pop(lease.entity.key, None)
+            # Cancelling a drag must not make a late approval of a withdrawn move look safe.
+            if drop.release is None or not lease.is_at_anchor():
+                self._unruled.pop(lease.entity.key, None)
             self._remove(lease, Action.FINISH, False)
             if drop.release is not None and lease is drop.leases[0]:
                 _tell(lease.holder, self._encoder.finalised(drop.release, lease.entity))
