@@ -22,13 +22,13 @@ with atheris.instrument_imports(include=["descent_lease"]):
             (machinery.ExtensionFileLoader, machinery.EXTENSION_SUFFIXES),
         ),
     )
-    from descent_lease.core.model import Entity, Lease
-
     from descent_lease.core import codes
     from descent_lease.core.connections import Connection
-    from descent_lease.core.messages import Command
+    from descent_lease.core.ids import key_of
+    from descent_lease.core.messages import Command, Position
     from descent_lease.core.state.entity import EntitySpec
     from descent_lease.core.state.scene import Scene
+    from descent_lease.core.views.projection import EntityView
     from descent_lease.wire import client_codec, frames, server_codec
     from descent_lease.wire.generated import readers
     from descent_lease.wire.tables import BadMessage
@@ -55,6 +55,7 @@ def check_server(data: bytes) -> None:
         assert data[4:8] == b"DVL1" and 1 <= message.verb <= 3
         fields = readers.read_command_fields(data)
         assert (message.verb, message.entity) == (fields.verb, fields.entity)
+        assert message.together == fields.together
         check_reading(fields, data)
     else:
         check_reading(readers.read_positions(data)._replace(rows=message), data)
@@ -98,22 +99,25 @@ def run_one(data: bytes) -> None:
 
 def samples() -> list[bytes]:
     encoder = server_codec.FrameEncoder()
-    entity = Entity(EntitySpec(HERO, 5, -7, "Héro", owners=(ANA,), data='{"hp":7}'))
-    connection = Connection(ANA, "Ana", False, 0.0, print, print)
-    lease = entity.lease = Lease(entity, connection, 40)
-    command = Command(codes.REQUEST, entity.key, connection.key, False)
-    states = [encoder.entity(1, entity, True), encoder.entity(1, Entity(entity.spec), False)]
+    spec = EntitySpec(HERO, 5, -7, "Héro", owners=(ANA,), data='{"hp":7}')
+    secrets = {"alias": "Stranger", "owner_data": "1", "gm_data": "2", "light": 3, "darkvision": 4}
+    held = EntityView(spec._replace(observers=(ANA,), visible_to=(ANA,), **secrets), 6, 8)
+    connection = held.holder = Connection(ANA, "Ana", "player", 0.0, print, print)
+    held.out_of_turn = held.observed = True
+    entity = Position(key_of(HERO), 5, -7)
+    command = Command(codes.REQUEST, entity.key, connection.key, False, [])
+    states = [encoder.entity(entity.key, view, True) for view in (held, EntityView(spec, 5, -7))]
     sent = [
-        encoder.grant(command, lease),
-        encoder.revoked(lease, codes.EXPIRED),
+        encoder.grant(command, connection.key, 40, False, entity),
+        encoder.revoked(entity, codes.FINALISED, codes.CAUSE_APPROVED, "Go on", entity),
         encoder.positions(9, [entity]),
-        encoder.snapshot(9, connection, Scene(100, 100), states),
+        encoder.snapshot(9, False, connection, Scene(100, 100), states),
         encoder.empty_delta(9, True),
         encoder.delta(9, False, states, [connection.key], True, [(3, 1)]),
     ]
     received = [
         build_command(codes.REQUEST, HERO, ANA, True),
-        build_command(codes.RELEASE, HERO, extra=2, defaults=True),
+        build_command(codes.RELEASE, HERO, together=[ANA, HERO], extra=2, defaults=True),
         build_positions([HERO, ANA], [1, -2], [3, 4], 9),
         client_codec.encode_command(codes.RENEW, entity.key, connection.key),
     ]

@@ -14,6 +14,7 @@ from descent_lease.core import codes
 from descent_lease.core.ids import NO_KEY, key_of, uuid_of
 from descent_lease.core.messages import Command
 from descent_lease.wire.generated.DoorState import DoorState
+from descent_lease.wire.generated.LeaseEndCause import LeaseEndCause
 from descent_lease.wire.generated.LeaseRejection import LeaseRejection
 from descent_lease.wire.generated.LeaseVerb import LeaseVerb
 from descent_lease.wire.generated.Uuid import Uuid
@@ -24,15 +25,16 @@ from tests.wire.schema import ENUMS, snake_case
 
 int32 = st.integers(-(2**31), 2**31 - 1)
 orders = st.permutations(range(5))
+command_orders = st.permutations(range(6))
 extras = st.integers(0, 3)
 ENTITY = uuid4()
-COMMAND = build_command(codes.REQUEST, ENTITY, uuid4(), True)
+COMMAND = build_command(codes.REQUEST, ENTITY, uuid4(), True, [uuid4(), uuid4()])
 POSITIONS = build_positions([ENTITY, uuid4()], [1, 2], [3, 4], 9)
 
 
 def summary(message):
     if isinstance(message, Command):
-        return message.verb, message.entity, message.correlation, message.force
+        return message.verb, message.entity, message.correlation, message.force, message.together
     return [(uuid_of(row.key), row.x, row.y) for row in message]
 
 
@@ -41,16 +43,19 @@ def summary(message):
     st.uuids(),
     st.none() | st.uuids(),
     st.booleans(),
-    orders,
+    st.lists(st.uuids(), max_size=3),
+    command_orders,
     extras,
     st.booleans(),
 )
-def test_any_layout_of_a_command(verb, entity, correlation, force, order, extra, defaults):
+def test_any_layout_of_a_command(
+    verb, entity, correlation, force, together, order, extra, defaults
+):
     data = build_command(
-        verb, entity, correlation, force, order=order, extra=extra, defaults=defaults
+        verb, entity, correlation, force, together, order=order, extra=extra, defaults=defaults
     )
     echo = key_of(correlation) if correlation else NO_KEY
-    assert summary(decode(data)) == (verb, key_of(entity), echo, force)
+    assert summary(decode(data)) == (verb, key_of(entity), echo, force, list(map(key_of, together)))
 
 
 @given(st.lists(st.tuples(st.uuids(), int32, int32), max_size=9), int32, orders, extras)
@@ -63,7 +68,7 @@ def test_a_vtable_may_follow_its_table():
     table = struct.pack("<iI16sB3x", -28, 1, key_of(ENTITY), codes.RENEW)
     data = struct.pack("<I4s", 8, b"DVL1") + table + struct.pack("<5H", 10, 28, 4, 8, 24)
     assert read_message(data).entity == str(ENTITY)
-    assert summary(decode(data)) == (codes.RENEW, key_of(ENTITY), NO_KEY, False)
+    assert summary(decode(data)) == (codes.RENEW, key_of(ENTITY), NO_KEY, False, [])
 
 
 @pytest.mark.parametrize(
@@ -77,6 +82,7 @@ def test_a_vtable_may_follow_its_table():
         (build_command(0, ENTITY), 4400, "verb"),
         (build_command(4, ENTITY), 4400, "verb"),
         (build_command(1, None), 4400, "no entity"),
+        (build_command(3, ENTITY, together=[ENTITY] * 257), 4400, "together"),
         (build_positions([ENTITY], [1, 2], [3]), 4400, "length"),
         (build_positions([ENTITY], [1], []), 4400, "length"),
         (
@@ -121,6 +127,7 @@ def test_damaged_messages_are_refused_or_read_as_the_generated_code_reads_them(d
     expected = read_message(bytes(damaged))
     if isinstance(message, Command):
         assert (message.verb, str(uuid_of(message.entity))) == (expected.verb, expected.entity)
+        assert [str(uuid_of(key)) for key in message.together] == expected.together
     else:
         assert [(row.x, row.y) for row in message] == list(
             zip(expected.raw_x, expected.raw_y, strict=True)
@@ -139,7 +146,8 @@ def test_the_codes_match_the_schemas(enum):
     else:
         if enum is LeaseVerb:
             del theirs["unknown"]
-        assert {name: getattr(codes, name.upper()) for name in theirs} == theirs
+        prefix = "CAUSE_" if enum is LeaseEndCause else ""
+        assert {name: getattr(codes, prefix + name.upper()) for name in theirs} == theirs
 
 
 def test_rejections_are_named_as_in_the_schema():
