@@ -20,4 +20,4 @@ with TemporaryDirectory() as folder:
     counts = run(options.seed, options.steps, Path(folder), report)
 for name, number in sorted(counts.items()):
     print(f"{number:>12,}  {name}")
-print("every promise held")
+print("every invariant held")

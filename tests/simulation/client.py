@@ -1,68 +1,117 @@
-"""A client that mostly plays fair. Its messages take time both ways, so it acts on old news."""
+"""A client and its socket. Its messages take time both ways, so it acts on old news."""
 
 from collections import deque
 from itertools import count
 
-from descent_lease.core.codes import RELEASE, RENEW, REQUEST
-from descent_lease.wire.client_codec import encode_command
+from websockets.frames import Frame, Opcode
+from websockets.protocol import State
+from websockets.server import ServerProtocol
+
+from descent_lease.core import codes
+from descent_lease.server.sockets.websocket import RoomSocket
+from descent_lease.tokens import Identity
+from descent_lease.wire.client_codec import decode_message, encode_command
+from descent_lease.wire.frames import EMPTY_PING, WHOLE_BINARY, locate_payload
 from tests.support import dice as dungeon
-from tests.support.bench_room import key
+from tests.support.bench_room import encode_rows, key
 from tests.support.mirror import Mirror
 
 
-class Client:
-    def __init__(self, viewer, gm):
-        self.viewer = viewer
-        self.gm = gm
-        self.node = self.link = None
-        self.stalled_until = 0
-        self.mirror = Mirror()
-        self.inbox = deque()
-        self.outbox = deque()  # a tuple is a command, a list is rows, and bytes are rubbish
-        self._numbers = count(1)
+def identity(viewer, role, now):
+    return Identity(viewer, role, "room", viewer[-4:], float(now), float("inf"))
 
-    def hang_up(self):
-        self.node.disconnect(self.link)
-        self.node = self.link = None
-        self.inbox.clear()
-        self.outbox.clear()
-        self.mirror.leases.clear()
+
+class Link:
+    """One connection. It is the transport under a real RoomSocket."""
+
+    def __init__(self, client, node, now):
+        self.viewer, self.role, self.gm = client.viewer, client.role, client.role == "gm"
+        self.node = node
+        self.inbox = deque()
+        self.outbox = deque()  # It holds what `dice.gesture` makes, and bytes that are rubbish.
+        self.mirror = Mirror()
+        self.is_open = True
+        self._numbers = count(1)
+        host, who = node.host, identity(self.viewer, self.role, now)
+        protocol, traffic = ServerProtocol(state=State.OPEN), host.budgets.traffic(who)
+        self._socket = RoomSocket(self, protocol, who, traffic, host.detach, host.fault)
+        self.connection = self._socket.connection
+        self.connection.wanted_scene = client.scene
+        node.judge.joining(self)
+        host.attach(self._socket)
+
+    def __repr__(self):
+        return f"<{self.role} {self.viewer[-4:]}>"
+
+    def act(self, dice):
+        if dice.random() < 0.002:
+            self.outbox.append(encode_command(codes.REQUEST, bytes(16), bytes(16))[:20])
+        else:
+            self.outbox += dungeon.gesture(dice, self.mirror, self.gm)
 
     def read(self):
         while self.inbox:
             self.mirror.take(self.inbox.popleft())
 
-    def _ask(self, verb, entities, force=False):
-        self.outbox += [(verb, e, next(self._numbers).to_bytes(16), force) for e in entities]
+    def deliver(self):
+        """The oldest message that the client has sent reaches the server."""
+        message, judge = self.outbox.popleft(), self.node.judge
+        if isinstance(message, dungeon.Ask):
+            verb, entity, force, together = message
+            correlation, others = next(self._numbers).to_bytes(16), list(map(key, together))
+            judge.asking(self, verb, entity, correlation, force, together)
+            self._arrive(
+                Opcode.BINARY, encode_command(verb, key(entity), correlation, force, others)
+            )
+        elif isinstance(message, list):
+            if self._socket.room is not None:
+                judge.publishing(self, message)
+            self._arrive(Opcode.BINARY, encode_rows(message))
+        else:
+            self._arrive(Opcode.BINARY, message)
+            assert not self.is_open, "a broken message was accepted"
 
-    def _drag(self, dice, entities):
-        self.outbox.append([(entity, *dungeon.point(dice)) for entity in entities])
+    def _arrive(self, opcode, payload):
+        self._socket.data_received(Frame(opcode, payload).serialize(mask=True))
 
-    def act(self, dice):
-        held, seen = list(self.mirror.leases), list(self.mirror.entities) or dungeon.ENTITIES
-        some = held if dice.random() < 0.3 else held[-1:]
-        roll = dice.random()
-        if roll < 0.002:
-            self.outbox.append(encode_command(REQUEST, key(seen[0]), bytes(16))[:-9])
-        elif roll < 0.08:
-            entity = [dice.choice(dungeon.ENTITIES)]
-            self._ask(dice.choice((REQUEST, RENEW, RELEASE)), entity, dice.random() < 0.3)
-            self._drag(dice, entity)
-        elif roll < 0.2 or not held:
-            selection = dice.sample(seen, min(len(seen), dice.choice((1, 1, 1, 3))))
-            self._ask(REQUEST, selection, self.gm and dice.random() < 0.4)
-        elif roll < 0.6:
-            self._drag(dice, some)
-        elif roll < 0.68:
-            self._ask(RENEW, some)
-        elif roll < 0.73:
-            grants = self.mirror.leases
-            self.outbox.append([(entity, grants[entity].x, grants[entity].y) for entity in some])
-            self._ask(RELEASE, some)
-        elif roll < 0.9:
-            self._ask(RELEASE, some)
-        else:  # a second grab that does not wait for the first drop's answer
-            self._ask(RELEASE, some)
-            self._ask(REQUEST, some)
-            self._drag(dice, some)
-            self._ask(dice.choice((RENEW, RELEASE)), some)
+    def hang_up(self):
+        if self.is_open:
+            self.is_open = False
+            self.node.judge.left(self)
+            self._socket.connection_lost(None)
+
+    # The socket calls these.
+
+    def write(self, data):
+        self.node.note_sent(data)
+        if data == EMPTY_PING:
+            self._arrive(Opcode.PONG, b"")
+        start = 0
+        while start < len(data) and data[start] == WHOLE_BINARY:
+            payload, size = locate_payload(data, start)
+            start = payload + size
+            message = decode_message(data[payload:start])
+            self.node.judge.sent(self, message)
+            self.inbox.append(message)
+
+    def write_eof(self):
+        self.hang_up()
+
+    abort = write_eof
+
+    def is_closing(self):
+        return not self.is_open
+
+    def get_write_buffer_size(self):
+        return 0
+
+
+class Client:
+    def __init__(self, viewer, role, scene):
+        self.viewer, self.role, self.scene = viewer, role, scene
+        self.stalled_until = 0
+        self.link = None
+
+    @property
+    def is_connected(self):
+        return self.link is not None and self.link.is_open

@@ -1,98 +1,103 @@
-"""One load of the room: the refereed core, and its write on the way to the disk."""
+"""One load of the room: the real host, with a ticker and a store that are driven by hand."""
 
-from descent_lease.core.limits import TICKS_PER_EPOCH
-from descent_lease.core.state.events import Outcome
-from descent_lease.wire.tables import BadMessage
-from tests.simulation.promises import NOBODY_HURT, NOTHING_LOST, Promises, require
-from tests.support.bench_room import Link
-from tests.support.referee import Referee
+import asyncio
+import sys
+import zlib
+
+from descent_lease.core import codes
+from descent_lease.core.counters import Counters
+from descent_lease.core.state.writes import Outcome
+from descent_lease.server.hosting.host import RoomHost
+from tests.simulation.ledger import NOTHING_LOST
+from tests.support.invariants import Judge, require
 
 
 class Node:
     def __init__(self, simulation):
         stored = simulation.disk.open_room()
-        require(stored.scene == simulation.kept, NOTHING_LOST, "the room loaded as", stored.scene)
-        self.epoch = stored.epoch
+        simulation.ledger.check_load(stored.state)
+        # This puts the next periodic checkpoint only a few events away.
+        stored.checkpoint_seq = stored.state.seq - simulation.dice.randrange(950, 1000)
         self.frozen_until = 0
-        self.clients = {}  # by link
-        self.promises = Promises(self._acknowledged)
-        self.referee = Referee(
-            stored.scene,
-            stored.epoch * TICKS_PER_EPOCH + simulation.dice.randrange(20),
-            watch=self._sent,
-            seq=stored.seq,
-            # So that the next periodic checkpoint is only a few events away.
-            checkpoint_seq=stored.seq - simulation.dice.randrange(950, 1000),
-            revoked=stored.revoked,
-        )
+        self.call = None  # This is the call that was planned last, until its write begins.
+        self.in_flight = None
+        self._outcome = None  # The write in flight has one once it has reached the disk.
         self._simulation = simulation
-        self._outcome = None  # of the write in flight, once the disk has had it
-        self._kept = stored.scene  # the scene after the last write that this node knows is stored
+        self.host = RoomHost("room", store=self, ticker=self, on_closed=self._closed)
+        self.host.start(stored, Counters())
+        self.world = self.host.room.world
+        self.judge = Judge(self.world, simulation.ledger.room, simulation.counts)
 
-    def _sent(self, link, messages):
-        self.promises.check_sent(self.referee.rules, link, messages)
-        self.clients[link].inbox.extend(messages)
+    def note_sent(self, data):
+        counts = self._simulation.counts
+        counts["checksum of all bytes"] = zlib.crc32(data, counts["checksum of all bytes"])
 
-    def _acknowledged(self, entity, x, y):
-        spec = self._kept.entities[entity]
-        require((spec.x, spec.y) == (x, y), NOTHING_LOST, "answered before it was stored", entity)
-        self._simulation.counts["moves acknowledged"] += 1
+    def _closed(self, host):
+        # The host catches what the room and the judge raise, and closes while handling it.
+        if error := sys.exception():
+            self._simulation.errors.append(error)
 
-    def connect(self, client, now):
-        link = client.link = Link(client.viewer, client.gm, now)
-        self.clients[link] = client
-        self.referee.join(link)
+    def crash(self):
+        self.host.close(codes.CLOSE_RESTARTING, "crashed")
 
-    def disconnect(self, link):
-        del self.clients[link]
-        self.promises.left(link)
-        if link in self.referee.mirrors:
-            self.referee.leave(link)
+    async def shut_down(self):
+        self.judge.is_shutting_down = True
+        await self.host.drain(codes.CLOSE_RESTARTING, "shutting down")
 
-    def deliver(self, link, message):
-        self.promises.sender = None if link.gm else link
-        if isinstance(message, tuple):
-            self.promises.asked(link, *message[:3])
-            self.referee.command(link, *message)
-        elif isinstance(message, list):
-            self.referee.publish(link, message)
-        else:
-            try:
-                self.referee.bench.receive(link, message)
-            except BadMessage:
-                self.clients[link].hang_up()
-            else:
-                require(False, NOBODY_HURT, "a broken message was accepted", message)
-        self.promises.sender = None
+    # The ticker
+
+    def add(self, ticking):
+        self._ticking = ticking
+
+    def remove(self, ticking):
+        self._ticking = None
+
+    def tick(self):
+        self._ticking.tick()
+        self.judge.check_tick()
+
+    # The store
+
+    async def receipt(self, room, key):
+        """What is read may be out of date by the time that it arrives."""
+        found = self._simulation.disk.receipt(key)
+        for _ in range(self._simulation.dice.randrange(30)):
+            await asyncio.sleep(0)
+        return found
+
+    def write(self, room, epoch, write, done):
+        assert self.in_flight is None, "two writes in flight"
+        self.judge.check_write(write)
+        self.in_flight, self.call = (epoch, write, done, self.call), None
 
     def commit(self):
         """The write in flight reaches the disk. The room hears of that later, if ever."""
-        simulation, write = self._simulation, self.referee.bench.write
-        if write is None or self._outcome is not None:
+        if self.in_flight is None or self._outcome is not None:
             return
-        self._outcome = simulation.disk.commit(self.epoch, write)
-        if self._outcome is Outcome.STORED:
-            is_owner = self is simulation.owner
-            require(is_owner, NOTHING_LOST, "an old owner stored what the new one never loaded")
-            simulation.kept = self.referee.rules.writing.scene
-            simulation.timeline += write.events
-        else:
+        simulation, (epoch, write, _, call) = self._simulation, self.in_flight
+        self._outcome = simulation.disk.commit(epoch, write)
+        if self._outcome is not Outcome.STORED:
             assert self._outcome is Outcome.FENCED and self is not simulation.owner
+            return
+        require(self is simulation.owner, NOTHING_LOST, "an old owner's write was stored")
+        before = simulation.ledger.room
+        simulation.ledger.record(write)
+        if call is not None:
+            call.stored(before, simulation.ledger.room)
 
-    def advance_write(self, fail=False):
-        """Take the write in flight one stage on. Return False if the room must be given up."""
-        if self.referee.bench.write is None:
-            return True
-        if self._outcome is None and not fail:
+    def advance_write(self):
+        if self._outcome is None:
             self.commit()
-            return True
-        outcome, self._outcome = self._outcome or Outcome.NOT_STORED, None
+        else:
+            self.report(self._outcome)
+
+    def fail_write(self):
+        if self.in_flight is not None:
+            self.report(self._outcome or Outcome.NOT_STORED)
+
+    def report(self, outcome):
+        _, write, done, _ = self.in_flight
+        self.in_flight = self._outcome = None
         self._simulation.counts[f"writes {outcome.value}"] += 1
-        if outcome is Outcome.FENCED:
-            return False
-        if outcome is Outcome.STORED:
-            self._kept = self.referee.rules.writing.scene
-        self.referee.end_write(outcome is Outcome.STORED)
-        for link in [link for link in self.clients if link.close_code]:
-            self.clients[link].hang_up()
-        return True
+        with self.judge.write_ending(write, outcome is Outcome.STORED):
+            done(outcome)

@@ -1,7 +1,10 @@
 """A run is a series of rounds, each with the next seed, so a failure replays in a moment."""
 
+import asyncio
 from collections import Counter
 from contextlib import closing
+
+from structlog.testing import capture_logs
 
 from tests.simulation.disk import Disk
 from tests.simulation.simulation import Simulation
@@ -17,7 +20,8 @@ def run(seed, steps, folder, report=lambda done: None):
             length = min(ROUND_STEPS, steps - done)
             simulation = Simulation(seed, disk, counts)
             try:
-                simulation.run(length)
+                with capture_logs():
+                    asyncio.run(simulation.run(length))
             except Exception as error:
                 replay = f"python -m tests.simulation --seed {seed} --steps {length}"
                 error.add_note(f"at step {simulation.now}; replay with: {replay}")

@@ -9,44 +9,77 @@ from pathlib import Path
 import pytest
 
 import descent_lease
-from tests.simulation import promises
+from tests.simulation import call, ledger
 from tests.simulation.run import run
+from tests.support import invariants
 
 CHECKOUT = Path(__file__).parents[2]
 
-# The file, a line of it, what that becomes, and the promise that it breaks.
+# Each has a file, a piece of it, what that becomes, and the invariant that this breaks.
 FAULTS = {
     "late expiry": (
-        "core/leases.py",
+        "core/leases/table.py",
         "lease.expires_at <= tick",
         "lease.expires_at < tick",
-        promises.ONE_HOLDER,
+        invariants.ON_ITS_TICK,
     ),
     "skipped epoch check": (
         "store/batch.py",
         " AND epoch = given.column2",
         "",
-        promises.NOTHING_LOST,
+        ledger.NOTHING_LOST,
     ),
     "answer before the commit": (
-        "core/writes.py",
-        "self._moves.append(lease)",
-        "world.leases.finish(lease)",
-        promises.NOTHING_LOST,
+        "core/changes/queue.py",
+        "self._drops.append(drop)",
+        "world.leases.finish(drop, codes.CAUSE_SAVED, '')",
+        invariants.STORED_FIRST,
     ),
     "leak": (
         "core/views/broadcast.py",
-        "if seen_by != entity.known_to:\n                self._announce",
-        "if seen_by & ~entity.known_to:\n                self._announce",
-        promises.NOTHING_LEAKED,
+        "if seen_by != entity.known_to:\n                self._announce(tick, entity, seen_by)\n"
+        "        news =",
+        "if seen_by & ~entity.known_to:\n                self._announce(tick, entity, seen_by)\n"
+        "        news =",
+        invariants.TRUE_MIRROR,
+    ),
+    "receipt not stored": (
+        "store/batch.py",
+        "receipts.add(connection, room, write.receipt)",
+        "",
+        call.ONCE,
+    ),
+    "half a group stored": (
+        "core/changes/queue.py",
+        "for lease in moved]",
+        "for lease in moved[:1]]",
+        invariants.STORED_FIRST,
+    ),
+    "half a batch made": (
+        "server/http/changes.py",
+        "enumerate(self.changes)",
+        "enumerate(self.changes[:2])",
+        invariants.WHOLE_STEP,
+    ),
+    "condition not checked": (
+        "core/changes/entities.py",
+        "version is not None and version != current",
+        "False",
+        call.NO_LOST_UPDATE,
     ),
 }
+EXPECTED = (
+    *(f"writes {outcome}" for outcome in ("stored", "not_stored", "fenced", "unknown")),
+    *(f"stored: {kind}" for kind in ("batch", "count", "send", "undo", "checkout", "approve")),
+    *(f"ended: {cause}" for cause in ("Expired", "Turn", "StoppedShort", "Refused", "Group")),
+    *("moves acknowledged", "groups acknowledged", "paths round a wall", "changes of scene"),
+    *("node fails over", "calls to be retried", "repeats answered", "refused: PreconditionFailed"),
+)
 
 
-def test_the_promises_hold(tmp_path):
+def test_the_invariants_hold(tmp_path):
     counts = run(1, 40_000, tmp_path)
-    outcomes = [f"writes {outcome}" for outcome in ("stored", "not_stored", "fenced", "unknown")]
-    assert all(counts[name] for name in ("moves acknowledged", "node fails over", *outcomes))
+    assert [name for name in EXPECTED if not counts[name]] == []
 
 
 def test_a_seed_replays(tmp_path):
@@ -56,7 +89,7 @@ def test_a_seed_replays(tmp_path):
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_planted_fault_is_caught(tmp_path, fault):
     """In a copy of the source, as compiled code cannot be patched."""
-    name, right, wrong, promise = FAULTS[fault]
+    name, right, wrong, invariant = FAULTS[fault]
     compiled = shutil.ignore_patterns("static", *(f"*{suffix}" for suffix in EXTENSION_SUFFIXES))
     copy = tmp_path / "descent_lease"
     shutil.copytree(Path(descent_lease.__file__).parent, copy, ignore=compiled)
@@ -68,5 +101,5 @@ def test_a_planted_fault_is_caught(tmp_path, fault):
     (copy / name).write_text(source.replace(right, wrong))
     command = [sys.executable, "-m", "tests.simulation", "--seed", "1", "--steps", "200000"]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
-    assert f"broken promise, {promise}" in result.stderr, result.stderr
+    assert f"broken: {invariant}" in result.stderr, result.stderr
     assert "replay with: python -m tests.simulation --seed" in result.stderr

@@ -13,6 +13,7 @@ class Mirror:
     def __init__(self):
         self.tick = 0
         self.paused = False
+        self.scene = self.viewer = None
         self.entities = {}
         self.leases = {}  # entity: the latest grant
 
@@ -31,6 +32,7 @@ class Mirror:
             self.leases[id_of(message.entity)] = message
         elif isinstance(message, Snapshot):
             self.tick, self.paused, self.leases = message.tick, message.paused, {}
+            self.scene, self.viewer = message.scene, message.viewer
             self.entities = {id_of(state.key): plain(state) for state in message.entities}
         elif isinstance(message, Revoked) or message.finalised:
             del self.leases[id_of(message.entity)]
