@@ -133,11 +133,7 @@ def check_keep(
 
     `anchor` is the entity as it was when it was granted, and `spec` is what it has become.
     """
-    # A pause stops a GM too, who may then grab again. It comes first, or a step that paused would
-    # give one cause for an entity that it hid and another for one that it deleted.
-    if settings.paused and not was_paused:
-        return codes.CAUSE_PAUSED
-    if spec is None:
+    if spec is None or _is_hidden_from(holder, spec):
         return codes.CAUSE_ENTITY_GONE
     if spec.scene != anchor.scene:
         # To anyone who cannot follow it there, it might as well have been deleted.
@@ -145,9 +141,17 @@ def check_keep(
         return codes.CAUSE_SCENE if can_follow else codes.CAUSE_ENTITY_GONE
     if spec.x != anchor.x or spec.y != anchor.y:
         return codes.CAUSE_ENTITY_MOVED
+    if settings.paused and not was_paused:  # This stops a GM too, who may then grab again.
+        return codes.CAUSE_PAUSED
     rejection = check_right(holder, spec, settings)
     if rejection is not None:
         return codes.CAUSE_TURN if rejection == codes.NOT_YOUR_TURN else codes.CAUSE_ENTITY_EDITED
     if state is State.IN_REVIEW and not settings.review:
         return codes.CAUSE_REVIEW_OFF
     return None
+
+
+def _is_hidden_from(holder: Connection, spec: EntitySpec) -> bool:
+    if holder.gm or not spec.hidden:
+        return False
+    return holder.viewer not in spec.owners + spec.observers + spec.visible_to
