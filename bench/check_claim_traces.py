@@ -21,7 +21,7 @@ from typer.testing import CliRunner
 
 from descent_lease.cli.claims import command
 from descent_lease.core.data import Json
-from descent_lease.core.state.events import Event
+from descent_lease.core.state.room import room_of
 from descent_lease.core.state.scene import Scene
 from descent_lease.store.store import Store
 
@@ -43,7 +43,7 @@ class Replay:
         """Run a step, and describe what happened in the trace's terms."""
         op, room = step["op"], step["key"]
         if op == "mark-solved":
-            await self.store.create_room(room, Scene(1024, 1024), Event("created", VIEWER, {}))
+            await self.store.create_room(room, VIEWER, room_of(Scene(1024, 1024)))
             await self.store.archive_room(room, VIEWER)
             exit_code, outcome, detail = None, "marked", {}
         else:

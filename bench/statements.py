@@ -15,7 +15,8 @@ from uuid import uuid4
 import psutil
 import psycopg
 
-from descent_lease.core.state.events import Event, Outcome, Write
+from descent_lease.core.state.events import Moved
+from descent_lease.core.state.writes import Outcome, Step, Write
 from descent_lease.maps import sample
 from descent_lease.store.cluster import Membership
 from descent_lease.store.store import Store
@@ -28,7 +29,7 @@ LONG_TTL = 3600
 OTHER_NODES = f"""
     INSERT INTO nodes SELECT md5(n::text), to_json('node-' || n), '""', '""', '', 0, false,
         extract(epoch FROM now()) FROM generate_series(1, {NODES - 1}) n;
-    INSERT INTO rooms SELECT md5(r::text), 'open', 1, 1, '""', 0
+    INSERT INTO rooms SELECT md5(r::text), 'open', 1, 1, '""', 0, ''
         FROM generate_series(1, {(NODES - 1) * ROOMS_A_NODE}) r;
     INSERT INTO claims SELECT md5(r::text), to_json('node-' || r % {NODES - 1} + 1), 'active', 0,
         extract(epoch FROM now()) + {LONG_TTL}, md5((r % {NODES - 1} + 1)::text)
@@ -63,7 +64,7 @@ async def measure(url: str, connection: psycopg.Connection) -> None:
     connection.execute(OTHER_NODES)
     rooms = [uuid4().hex for _ in range(ROOMS_A_NODE)]
     for room in rooms:
-        await store.create_room(room, sample.dungeon(), Event("created", sample.GM, {}))
+        await store.create_room(room, sample.GM, sample.dungeon().with_wall_ids())
     connection.execute("VACUUM ANALYZE")
     await node.heartbeat({})
     held, seqs, turns = {}, dict.fromkeys(rooms, 1), itertools.cycle(rooms)
@@ -78,10 +79,10 @@ async def measure(url: str, connection: psycopg.Connection) -> None:
         outcomes = []
         for room in itertools.islice(turns, moves):
             seqs[room] += 1
-            where = {"entity": str(uuid4()), "from_x": 10240, "from_y": 10240}
-            event = Event("moved", sample.GM, where | {"x": 11264, "y": 11264})
+            path = [(10240, 10240), (11264, 11264)]
+            step = Step(sample.GM, [Moved(str(uuid4()), *path[0], *path[1], path=path)])
             outcomes.append(asyncio.get_running_loop().create_future())
-            store.write(room, held[room], Write(seqs[room], [event], None), outcomes[-1].set_result)
+            store.write(room, held[room], Write(seqs[room], [step]), outcomes[-1].set_result)
         assert set(await asyncio.gather(*outcomes)) == {Outcome.STORED}
 
     meter = Meter(connection)

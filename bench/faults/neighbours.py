@@ -25,7 +25,7 @@ from websockets.frames import Frame, Opcode
 from descent_lease.core import codes, limits
 from descent_lease.core.ids import key_of
 from descent_lease.core.messages import Position
-from descent_lease.core.state.scene import scene_to_json
+from descent_lease.core.state.room import scene_to_json
 from descent_lease.load.dungeon import generate_dungeon
 from descent_lease.wire.client_codec import (
     Response,

@@ -11,7 +11,9 @@ from websockets.asyncio.client import connect
 from descent_lease.client import Api, Room
 from descent_lease.core.limits import SQUARE
 from descent_lease.core.state.entity import EntitySpec
-from descent_lease.core.state.scene import Scene, scene_to_json
+from descent_lease.core.state.room import room_of, room_to_json
+from descent_lease.core.state.scene import Scene
+from descent_lease.core.state.wall import Walls
 from descent_lease.load.dungeon import generate_dungeon
 from descent_lease.load.terrain import Terrain
 from tests.support.server import ServerProcess
@@ -23,7 +25,7 @@ def make_scene(scale: int) -> Scene:
     random = Random(scale)
     grounds = [generate_dungeon(random) for _ in range(scale)]
     width = grounds[0].width
-    walls = tuple(
+    walls = Walls(
         wall._replace(ax=wall.ax + n * width, bx=wall.bx + n * width)
         for n, ground in enumerate(grounds)
         for wall in ground.walls
@@ -43,7 +45,7 @@ class Fixture:
     def __init__(self, server: ServerProcess, scale: int) -> None:
         self.server, self.scale = server, scale
         self.scene = make_scene(scale)
-        self.document = scene_to_json(self.scene)
+        self.document = room_to_json(room_of(self.scene))
         self.api = Api(server.url, server.token("admin"))
         self.room = self.api.room(ROOM)
         self.room.put(self.document)

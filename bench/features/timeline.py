@@ -7,7 +7,7 @@ from bench.features.fixture import ROOM, Fixture
 from bench.features.sockets import join
 from bench.features.timing import timed, timed_async
 from descent_lease.core.limits import CHECKPOINT_EVENTS
-from descent_lease.core.state.events import Event
+from descent_lease.core.state.events import Moved
 from descent_lease.store.store import Store
 from tests.store.helpers import Table, open_room
 
@@ -19,12 +19,11 @@ async def _fill(fixture: Fixture) -> tuple[int, int]:
     """Store moves as a room does. Return an event and the last, each just short of a checkpoint."""
     store = Store(None, fixture.server.data)
     table = Table(store, ROOM, await open_room(store, ROOM))
-    interval = max(CHECKPOINT_EVENTS, len(table.scene.walls) + len(table.scene.entities))
-    where = {"entity": fixture.hero.id, "from_x": 0, "from_y": 0, "y": 512}
-    moves = [Event("moved", fixture.player, where | {"x": n % 512}) for n in range(interval - 1)]
+    interval = max(CHECKPOINT_EVENTS, table.state.count_walls() + table.state.count_entities())
+    moves = [Moved(fixture.hero.id, 0, 0, n % 512, 512) for n in range(interval - 1)]
     ends = []
     while table.seq < EVENTS:
-        await table.do(moves[-1], checkpoint=table.scene)
+        await table.do(moves[-1], checkpoint=True)
         await table.do(*moves)
         ends.append(table.seq)
     await store.close()

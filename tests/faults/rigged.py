@@ -5,8 +5,11 @@ It changes only modules that are never compiled, or the change would do nothing 
 
 import sys
 
-from descent_lease.core import orders
+from descent_lease.core.changes import scenes
+from descent_lease.core.state.entity import EntitySpec
+from descent_lease.core.views.entity import Entity
 from descent_lease.server.hosting.host import RoomHost
+from tests.support.table import HERO
 from tests.support.timeouts import main
 
 LAUNCHER = [sys.executable, "-m", "tests.faults.rigged"]
@@ -14,22 +17,24 @@ CURSED_X = 666
 
 
 def rig():
-    change_settings, write = orders.change_settings, RoomHost._write
+    update_room, write = scenes.update_room, RoomHost._write
 
-    def rigged_change_settings(world, actor, settings):
-        if settings.get("name") == "order":
+    def rigged_update_room(transaction, fields):
+        if fields.get("name") == "plan":
             raise RuntimeError("a planted fault")
-        if settings.get("name") == "tick":
-            world.leases.by_entity[b"not a lease"] = None
-            return None
-        return change_settings(world, actor, settings)
+        if fields.get("name") == "tick":
+            # On its next tick the room must encode an entity that no message can hold.
+            giant = Entity(EntitySpec(HERO, 0, 0, size=2**40))
+            transaction.world.scene("main").broadcaster.changed(giant)
+            return
+        update_room(transaction, fields)
 
     def rigged_write(host, what):
-        if what.events[0].detail.get("x") == CURSED_X:
+        if any(getattr(event, "x", 0) == CURSED_X for step in what.steps for event in step.events):
             raise RuntimeError("a planted fault")
         write(host, what)
 
-    orders.change_settings, RoomHost._write = rigged_change_settings, rigged_write
+    scenes.update_room, RoomHost._write = rigged_update_room, rigged_write
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ async def test_kills_under_load_lose_and_repeat_no_move(server):
     assert "Traceback" not in server.log()
 
 
-@pytest.mark.parametrize("during", ["command", "order", "tick"])
+@pytest.mark.parametrize("during", ["command", "plan", "tick"])
 async def test_an_exception_closes_one_room_and_it_loads_again(rigged_server, during):
     failures = rigged_server.log().count("room failed")
     async with Table(rigged_server) as cursed, Table(rigged_server) as other:
@@ -26,7 +26,7 @@ async def test_an_exception_closes_one_room_and_it_loads_again(rigged_server, du
             await ana.send(codes.RELEASE, HERO)
         else:
             answer = await cursed.call("PATCH", "", {"name": during})
-            assert answer.status_code == (503 if during == "order" else 200)
+            assert answer.status_code == (503 if during == "plan" else 200)
         assert await ana.closed() == await bystander.closed()
         assert (await ana.closed())[0] == 1012
 

@@ -166,7 +166,7 @@ async def test_long_polls_are_limited_and_end_with_their_sockets(table, raw):
     token = table.token(GM)
     await table.do("GET")
     for _ in range(limits.MAX_GM_CALLS):
-        await raw.request(table, "GET", "/events?after=9&wait=55", token=token)
+        await raw.request(table, "GET", "/events?after=1&wait=55", token=token)
     await table.do("GET")  # behind them all, so that no call below takes the place of one
     await until_a_call_gets(429)
     assert (await (await table.join(ANA)).drop(HERO, (1, 1))).finalised

@@ -103,7 +103,7 @@ async def test_one_damaged_room_is_refused_and_the_rest_are_served(own_table):
     async with Table(server) as damaged:
         await damaged.create()
         with contextlib.closing(sqlite3.connect(server.data / FILE_NAME)) as database, database:
-            database.execute("UPDATE checkpoints SET scene = x'00' WHERE room = ?", [damaged.room])
+            database.execute("UPDATE checkpoints SET state = x'00' WHERE room = ?", [damaged.room])
         answer = await damaged.call("GET")
         assert (answer.status_code, "damaged" in answer.text) == (503, True)
         assert (await (await damaged.connect(damaged.token(ANA))).closed())[0] == 1012

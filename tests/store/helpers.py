@@ -5,10 +5,14 @@ import sys
 
 import sqlalchemy as sa
 
+from descent_lease.core.state import events
+from descent_lease.core.state.apply import apply
 from descent_lease.core.state.entity import EntitySpec
-from descent_lease.core.state.events import Event, Outcome, Write, apply_event
+from descent_lease.core.state.room import RoomState, Settings
 from descent_lease.core.state.scene import Scene
-from descent_lease.core.state.wall import Wall
+from descent_lease.core.state.viewer import Viewer
+from descent_lease.core.state.wall import Wall, Walls
+from descent_lease.core.state.writes import Outcome, Step, Write
 from descent_lease.store import rooms, schema
 
 GM = "00000000-0000-4000-8000-000000000001"
@@ -17,22 +21,27 @@ HERO = "00000000-0000-4000-8000-0000000000a1"
 AWKWARD = "nul \0, quote '\", 100%s ?, é, 🐉, lone \ud800, line\n"
 
 
-def small_scene(name="Crypt"):
+def small_room(name="Crypt"):
     hero = EntitySpec(HERO, 512, 512, name=name, owners=(PLAYER,), data='{"hp":7}')
-    walls = (Wall(0, 0, 4096, 0), Wall(0, 0, 0, 1024, door="closed", one_way="left"))
-    return Scene(8192, 8192, name=name, walls=walls, entities={HERO: hero})
+    walls = Walls([Wall(0, 0, 4096, 0), Wall(0, 0, 0, 1024, door="closed", one_way="left")])
+    scene = Scene(8192, 8192, walls=walls, entities={HERO: hero})
+    return RoomState({"main": scene}, Settings(name)).with_wall_ids()
 
 
-def move(x, **more):
-    return Event("moved", PLAYER, {"entity": HERO, "from_x": 0, "from_y": 0, "x": x, "y": 0} | more)
+def move(x, from_x=0, **more):
+    return events.Moved(HERO, from_x, 0, x, 0, **more)
+
+
+def replaced(contents):
+    return events.Replaced(contents.settings.name, 2, 1, contents=contents)
 
 
 def invite(viewer, name="Mira"):
-    return Event("viewer_invited", GM, {"invited": viewer, "name": name, "role": "player"})
+    return Viewer(viewer, name, invited=True)
 
 
 def revoke(viewer, before):
-    return Event("viewer_revoked", GM, {"revoked": viewer, "tokens_before": before})
+    return Viewer(viewer, revoked=True, tokens_before=before)
 
 
 def send(store, room, epoch, write):
@@ -41,8 +50,8 @@ def send(store, room, epoch, write):
     return outcome
 
 
-async def create(store, room="crypt", scene=None):
-    assert await store.create_room(room, scene or small_scene(), Event("created", GM, {}))
+async def create(store, room="crypt", contents=None):
+    assert await store.create_room(room, GM, contents or small_room())
 
 
 async def open_room(store, room):
@@ -55,28 +64,34 @@ async def room_info(store, room):
 
 
 class Table:
-    """A loaded room, which keeps its scene in step with what it stores."""
+    """A loaded room, which keeps its state in step with what it stores."""
 
     def __init__(self, store, room, stored):
         self.store, self.room = store, room
-        self.epoch, self.seq, self.scene = stored.epoch, stored.seq, stored.scene
+        self.epoch, self.seq, self.state = stored.epoch, stored.state.seq, stored.state
 
     @classmethod
-    async def new(cls, store, room="crypt", scene=None):
-        await create(store, room, scene)
+    async def new(cls, store, room="crypt", contents=None):
+        await create(store, room, contents)
         return cls(store, room, await open_room(store, room))
 
-    def send(self, *events, checkpoint=None):
-        write = Write(self.seq + 1, list(events), checkpoint)
+    def send(self, *items, checkpoint=False, receipt=None):
+        """Each item is a viewer, a step, or an event that is a step by itself."""
+        viewers = [item for item in items if isinstance(item, Viewer)]
+        rest = (item for item in items if not isinstance(item, Viewer))
+        steps = [item if isinstance(item, Step) else Step(PLAYER, [item]) for item in rest]
+        self._after = after = self.state.copy()
+        after.seq = self.seq
+        for event in (event for step in steps for event in step.events):
+            apply(after, event)
+            checkpoint = checkpoint or isinstance(event, events.BulkEvent)
+        name = after.settings.name if after.settings.name != self.state.settings.name else None
+        write = Write(self.seq + 1, steps, after if checkpoint else None, viewers, receipt, name)
         return send(self.store, self.room, self.epoch, write)
 
-    async def do(self, *events, checkpoint=None):
-        assert await self.send(*events, checkpoint=checkpoint) is Outcome.STORED
-        self.seq += len(events)
-        for event in events:
-            apply_event(self.scene, event.kind, event.detail)
-        if checkpoint is not None:
-            self.scene = checkpoint.copy()
+    async def do(self, *items, **options):
+        assert await self.send(*items, **options) is Outcome.STORED
+        self.seq, self.state = self._after.seq, self._after
 
 
 def row_counts(store):
@@ -96,14 +111,14 @@ async def everything(store):
     for info in await store.list_rooms("", 1000):
         room = info.id
         stored = await store.read_room(room)
-        scenes = [await store.scene_at(room, seq) for seq in range(1, info.seq + 1)]
-        digests = {scene.picture for scene in scenes} - {None}
+        states = [await store.state_at(room, seq) for seq in range(1, info.seq + 1)]
+        digests = {scene.picture for state in states for scene in state.scenes.values()} - {None}
         found[room] = {
             "info": info,
-            "refused": (stored.revoked, stored.tokens_before),
-            "scenes": scenes,
+            "refused": stored.tokens_before,
+            "states": [(state, state.versions, state.arrivals) for state in states],
             "events": await store.events(room, 0, 1000),
-            "viewers": await store.viewers(room),
+            "viewers": stored.viewers,
             "pictures": {digest: await read_picture(store, room, digest) for digest in digests},
         }
     return found

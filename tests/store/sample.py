@@ -8,49 +8,75 @@ Run it once for each new FORMAT and commit the two files. Never make an older on
 import asyncio
 import gzip
 import tempfile
-from dataclasses import replace
 from pathlib import Path
 
-from descent_lease.core.state.entity import EntitySpec, entity_to_json
-from descent_lease.core.state.events import Event
-from descent_lease.core.state.wall import Wall, wall_to_json
+from descent_lease.core.state import events
+from descent_lease.core.state.entity import EntitySpec
+from descent_lease.core.state.room import RoomState
+from descent_lease.core.state.scene import Scene
+from descent_lease.core.state.viewer import Viewer
+from descent_lease.core.state.wall import Wall, Walls
+from descent_lease.core.state.writes import Receipt, RequestKey, Step
 from descent_lease.store.backup import back_up
 from descent_lease.store.ledger import Ledger
 from descent_lease.store.schema import FORMAT
 from descent_lease.store.sqlite import FILE_NAME
 from descent_lease.store.store import Store
-from tests.store.helpers import AWKWARD, GM, HERO, PLAYER, Table, invite, move, revoke, small_scene
+from tests.store.helpers import AWKWARD, GM, HERO, PLAYER, Table, move, replaced, small_room
 
 FORMATS = Path(__file__).parent / "formats"
 OGRE = EntitySpec("00000000-0000-4000-8000-0000000000a2", 3072, 3072, "Ogre", 2048, hidden=True)
 PICTURE = bytes(range(256))
+WALL = Wall(5, 5, 6, 6, id="00000000-0000-4000-8000-0000000000b1")
+CELLAR = Scene(4096, 4096, "Cellar", grid="hex-odd-r", lights=[{"x": 1, "y": 2, "radius": 3}])
+IMP = EntitySpec(OGRE.id, 1, 2, "Imp", scene="cellar", alias="Cat", gm_data='{"hp":3}', light=9)
 
 
 async def fill(store, scratch):
-    def by_gm(kind, **detail):
-        return Event(kind, GM, detail)
-
-    (scratch / "picture").write_bytes(PICTURE)
-    table = await Table.new(store, "crypt", small_scene("First draft"))
-    counts = {"name": "Crypt", "walls": 2, "entities": 1}
-    await table.do(by_gm("replaced", **counts), checkpoint=small_scene())
-    await table.do(by_gm("entity_removed", entity=HERO, name="Crypt"))
-    await table.do(by_gm("checked_out", to_seq=2), checkpoint=small_scene())
-    walls = (Wall(0, 0, 1, 1, "limited", clear_within=2048), Wall(1, 1, 2, 2, clear_beyond=1024))
-    await table.do(by_gm("walls_replaced", walls=2), checkpoint=replace(table.scene, walls=walls))
-    door = wall_to_json(Wall(1, 1, 2, 2, door="open", secret=True))
-    locked = entity_to_json(OGRE._replace(locked=True))
+    await fill_as_in_format_1(store, scratch)
+    table = await Table.new(store, "campaign")
+    cellar = RoomState({"cellar": CELLAR, "attic": Scene(9, 9)}, table.state.settings)
+    await table.do(events.SceneAdded("Cellar", 0, 0, "cellar", contents=cellar))
+    batch = [
+        events.EntityAdded(IMP.id, IMP),
+        events.WallAdded("cellar", 0, WALL),
+        events.WallRemoved("main", 0, table.state.main.walls[0]),
+        events.SceneChanged("cellar", {"dark": True}, {"dark": False}),
+        events.SettingsChanged({"turn": [HERO]}, {"turn": None}),
+    ]
     await table.do(
-        by_gm("picture_changed", picture=await store.put_picture("crypt", scratch / "picture")),
-        by_gm("entity_added", entity=OGRE.id, state=entity_to_json(OGRE)),
-        by_gm("entity_changed", entity=OGRE.id, state=locked, changed=["locked"]),
-        by_gm("wall_changed", index=1, wall=door),
-        by_gm("settings_changed", changes={"name": AWKWARD, "review": True}),
-        invite(PLAYER, AWKWARD),
+        Step(GM, batch),
+        events.SceneRemoved("attic", ""),
+        Viewer(GM, "Was a GM", invited=True, gm_tokens_before=7.5),
+        receipt=Receipt(RequestKey("key", "fingerprint"), {"seq": 8}),
+    )
+
+
+async def fill_as_in_format_1(store, scratch):
+    (scratch / "picture").write_bytes(PICTURE)
+    table = await Table.new(store, "crypt", small_room("First draft"))
+    await table.do(replaced(small_room()))
+    await table.do(events.EntityRemoved(HERO, "Crypt", table.state.entity(HERO)))
+    await table.do(events.CheckedOut(2, contents=small_room()))
+    walls = [Wall(0, 0, 1, 1, "limited", clear_within=2048), Wall(1, 1, 2, 2, clear_beyond=1024)]
+    contents = RoomState({"main": Scene(0, 0, walls=Walls(walls))}).with_wall_ids()
+    await table.do(events.WallsReplaced("main", 2, contents=contents))
+    wall = contents.main.walls[1]
+    door = wall._replace(door="open", secret=True, clear_beyond=None)
+    await table.do(
+        events.PictureChanged("main", await store.put_picture("crypt", scratch / "picture"), None),
+        events.EntityAdded(OGRE.id, OGRE),
+        events.EntityChanged(OGRE.id, OGRE._replace(locked=True), ["locked"], {"locked": False}),
+        events.WallChanged("main", 1, door, wall),
+        events.SettingsChanged(
+            {"name": AWKWARD, "review": True}, {"name": "Crypt", "review": False}
+        ),
+        events.ViewerInvited(PLAYER, AWKWARD, "player"),
         move(1536, approved_by=GM),
         move(2560),
-        move(1536, undoes=13),
-        revoke(PLAYER, 1_800_000_000.25),
+        Step(GM, [move(1536)], undoes=13),
+        events.ViewerRevoked(PLAYER, 1_800_000_000.25),
+        Viewer(PLAYER, AWKWARD, "player", True, True, 1_800_000_000.25),
     )
     await Table.new(store, "finished")
     await store.archive_room("finished", GM)

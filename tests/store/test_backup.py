@@ -6,7 +6,7 @@ import filelock
 import pytest
 
 from descent_lease.core.errors import Conflict, Invalid, Unavailable
-from descent_lease.core.state.events import Outcome
+from descent_lease.core.state.writes import Outcome
 from descent_lease.store import backup, pictures, rooms
 from descent_lease.store.backup import back_up, restore
 from descent_lease.store.sqlite import FILE_NAME, SERVE_LOCK
@@ -92,7 +92,7 @@ async def test_a_restore_replaces_rooms_only_when_told_to(store, url, data, file
     restore(url, data, file, replace=True)
     listed = [(info.id, info.seq) for info in await store.list_rooms("", 9)]
     assert listed == [("another", 1), ("crypt", 2), ("newer", 1)]
-    assert (await store.read_room("crypt")).revoked == {PLAYER: 9.0}
+    assert (await store.viewers("crypt"))[PLAYER].tokens_before == 9.0
     assert (await store.read_room("another")).tokens_before > 0
     table.seq = 2
     assert await table.send(move(2)) is Outcome.FENCED

@@ -4,7 +4,7 @@ import time
 import pytest
 
 from descent_lease.core.errors import Conflict, NotFound
-from descent_lease.core.state.events import Outcome
+from descent_lease.core.state.writes import Outcome
 from descent_lease.store import schema
 from descent_lease.store.cluster import Holding, Membership
 from descent_lease.store.ledger import Ledger

@@ -7,7 +7,7 @@ import pytest
 
 from descent_lease.core.claims import Claim
 from descent_lease.core.errors import Unavailable
-from descent_lease.core.state.events import Outcome
+from descent_lease.core.state.writes import Outcome
 from descent_lease.store import ledger as ledger_module
 from descent_lease.store.connect import open_database
 from descent_lease.store.ledger import Ledger
@@ -122,7 +122,7 @@ async def test_the_command_works_beside_a_busy_store(store, url, data):
         await table.do(move(table.seq))
         await asyncio.sleep(0.005)
     await commands
-    assert (await store.read_room("crypt")).scene == table.scene
+    assert (await store.read_room("crypt")).state == table.state
 
 
 @pytest.mark.parametrize("bad", ["--now=soon", "--ttl=nan", "--room=Crypt", "--owner="])

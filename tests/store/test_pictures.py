@@ -1,14 +1,13 @@
 import asyncio
 import hashlib
 import random
-from dataclasses import replace
 
 import pytest
 
 from descent_lease.core.errors import NotFound
-from descent_lease.core.state.events import Event
+from descent_lease.core.state.events import PictureChanged
 from descent_lease.store import pictures
-from tests.store.helpers import GM, Table, create, eventually, read_picture, row_counts, small_scene
+from tests.store.helpers import Table, create, eventually, read_picture, row_counts, small_room
 
 CONTENT = random.Random(1).randbytes(2 * pictures.CHUNK_BYTES + 5)
 DIGEST = hashlib.sha256(CONTENT).hexdigest()
@@ -56,9 +55,11 @@ async def test_what_a_crash_left_is_erased_once_stale(store, url, data, open_sto
 
 async def test_only_a_picture_that_nothing_refers_to_is_discarded(store, path):
     rooms = ("in-checkpoint", "in-event", "unused")
-    await create(store, "in-checkpoint", replace(small_scene(), picture=DIGEST))
+    contents = small_room()
+    contents.main.picture = DIGEST
+    await create(store, "in-checkpoint", contents)
     table = await Table.new(store, "in-event")
-    await table.do(*(Event("picture_changed", GM, {"picture": new}) for new in (DIGEST, None)))
+    await table.do(*(PictureChanged("main", new, None) for new in (DIGEST, None)))
     for room in rooms:
         await store.put_picture(room, path)
         await store.discard_picture(room, DIGEST)

@@ -7,7 +7,7 @@ import psycopg
 import pytest
 
 from descent_lease.core.errors import Refused, Unavailable
-from descent_lease.core.state.events import Outcome
+from descent_lease.core.state.writes import Outcome
 from descent_lease.store import batch, rooms
 from descent_lease.store import postgres as backend
 from descent_lease.store.connect import open_database
@@ -44,7 +44,7 @@ async def test_a_lost_commit_is_reported_truly(relayed, store, monkeypatch, faul
     lose = relay.lose_next_request if fault == "lose request" else relay.lose_next_answer
     lose(COMMIT, then=lambda: setattr(relay, "down", "stay down" in fault))
     assert await table.send(move(1)) is outcome
-    assert (await open_room(store, "crypt")).seq == seq
+    assert (await open_room(store, "crypt")).state.seq == seq
 
 
 async def test_other_changes_say_when_they_may_have_been_kept(relayed):
@@ -72,7 +72,7 @@ async def test_a_restart_of_the_database_loses_nothing(postgres, store):
     await table.do(move(1))
     postgres.restart(crash=True)
     await table.do(move(2))
-    assert (await store.read_room("crypt")).scene == table.scene
+    assert (await store.read_room("crypt")).state == table.state
     postgres.stop()
     try:
         assert await table.send(move(3)) is Outcome.NOT_STORED

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from descent_lease.core.errors import Unavailable
-from descent_lease.core.state.events import Outcome
+from descent_lease.core.state.writes import Outcome
 from descent_lease.store import sqlite
 from descent_lease.store.connect import open_database
 from descent_lease.store.sqlite import FILE_NAME
@@ -72,7 +72,7 @@ async def test_a_full_database_loses_only_the_write_that_did_not_fit(store):
     assert await table.send(*map(move, range(1000))) is Outcome.NOT_STORED
     allow(10**6)
     await table.do(move(1))
-    assert (await store.read_room("crypt")).scene == table.scene
+    assert (await store.read_room("crypt")).state == table.state
 
 
 async def test_a_lock_held_by_another_program_refuses_writes_for_a_while(
