@@ -48,7 +48,7 @@ async def edit(table):
         ("DELETE", new),
         ("POST", "/viewers", {}),
         ("GET", random.choice(["", "/scene", "/export", "/viewers", "/leases", "//metrics"])),
-        ("GET", "/events?after=99999&wait=0.2"),
+        ("GET", "/events?after=1&wait=0.2"),
         ("PATCH", "", {"mistyped": True}),
         ("POST", "/checkout", {"seq": 1}),
     ]

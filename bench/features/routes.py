@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import itertools
 import json
 import random
 from collections.abc import Callable
@@ -22,6 +23,11 @@ def measure(fixture: Fixture) -> dict[str, float]:
     def door(n: int) -> None:
         room.update_wall(fixture.door, door="open" if n % 2 else "closed")
 
+    def hits(n: int, count: int) -> list[dict[str, object]]:
+        targets = zip(range(count), itertools.cycle(fixture.scene.entities))
+        merges = ((id, {"gm_data": {"hp": n * count + hp}}) for hp, id in targets)
+        return [{"op": "update_entity", "id": id, "merge": merge} for id, merge in merges]
+
     calls: dict[str, Callable[[int], object]] = {
         "`GET /healthz`": lambda _: api.healthy(),
         "`GET /readyz`": lambda _: api.ready(),
@@ -37,6 +43,8 @@ def measure(fixture: Fixture) -> dict[str, float]:
         "`PATCH /entities/{id}`": lambda n: room.update_entity(ids[n], x=100 + n),
         "`POST /undo`": lambda _: room.undo(),
         "`DELETE /entities/{id}`": lambda n: room.delete_entity(ids[n]),
+        "`POST /changes`: 10": lambda n: room.changes(hits(n, 10)),
+        "`POST /changes`: 1,000": lambda n: room.changes(hits(n, 1000)),
         "`PATCH /walls/{index}`: a door": door,
         "`PUT /walls`": lambda n: room.put_walls(document["walls"][n % 2 :]),
         "`POST /viewers`": lambda n: room.invite(f"Guest {n}", viewer=ids[n]),

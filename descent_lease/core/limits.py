@@ -47,9 +47,10 @@ MAX_LANDING_CELLS: Final = 2048
 MAX_MESSAGE_LENGTH: Final = 1024
 # Changes in one batch: an area effect on a whole army.
 MAX_BATCH_CHANGES: Final = 1000
-# The ends that are remembered of an entity's moves that left review with no ruling. Past it,
-# every approval of that entity must name the move's id.
-MAX_UNRULED_DROPS: Final = 256
+# Seconds for which an approval with no id may still be meant for a move that was withdrawn, and how
+# many such moves of one entity are told apart. With more, every approval of it needs the id.
+RULING_SECONDS: Final = 3600
+MAX_UNRULED_MOVES: Final = 256
 # Characters in the name of a room, entity or viewer: a label, not a description.
 MAX_NAME_LENGTH: Final = 256
 # Fixed lights in a scene: several times what the most brightly lit published maps have.

@@ -56,7 +56,7 @@ async def test_an_owner_is_frozen_and_comes_back(game, cluster):
         ana, ben = await table.join(ANA), await table.join(BEN)
         await ana.hold(HERO, (1234, 2345))
         await ben.hold(SQUIRE)
-        poll = asyncio.create_task(at_b.call("GET", "/events?after=9&wait=50"))
+        poll = asyncio.create_task(at_b.call("GET", "/events?after=1&wait=50"))
         await until(lambda: metric(cluster["b"], "forwarded_calls_total"))
         await game.goes_on()
 

@@ -86,3 +86,15 @@ async def test_creations_that_race_on_two_nodes_make_one_room(pair):
         assert statuses.count(201) == 1
         assert all("not made" in answer.text for answer in answers if not answer.is_success)
         assert len(await table.events()) == 1 + statuses.count(200)
+
+
+async def test_conditions_and_idempotency_keys_pass_through_another_node(pair):
+    async with pair.table_on("a") as table, Through(pair["b"], table) as at_b:
+        path, stale = f"/entities/{HERO}", {"If-Match": '"9"'}
+        assert await at_b.refusal("PATCH", path, {"x": 1}, headers=stale) == (412, "If-Match")
+        key, wall = {"Idempotency-Key": "once"}, {"a": [0, 0], "b": [1, 1]}
+        first, again = [
+            await via.call("POST", "/walls", wall, headers=key) for via in (at_b, table)
+        ]
+        assert first.json() == again.json()
+        assert first.headers["descent-history"] == again.headers["descent-history"]

@@ -197,3 +197,12 @@ async def test_a_node_with_another_secret_that_slipped_in_is_sent_nobody(cluster
             "the room is claimed by node 'b', which has another secret",
         )
     await until(lambda: "node has another secret" in outsider.log())
+
+
+async def test_nodes_that_accept_each_others_secrets_work_together(cluster, monkeypatch):
+    old, new = "the old secret, which is long enough", "the new secret, which is long enough"
+    for key, signing, accepted in (("a", old, new), ("b", new, old)):
+        monkeypatch.setenv("DESCENT_LEASE_OLD_SECRETS", accepted)
+        cluster.add(key, secret=signing).start()
+    async with cluster.table_on("a") as table, Through(cluster["b"], table) as at_b:
+        assert (await at_b.do("PATCH", "", {"fog": False})) == {"seq": 2}

@@ -63,4 +63,4 @@ async def test_unauthenticated_sockets_cannot_use_up_the_files(tmp_path, sent):
             assert (await (await table.join(BEN)).drop(SQUIRE, (1, 1))).finalised
             assert (await ana.drop(HERO, (1, 1))).finalised
             assert await poll.status() == 200
-    assert len(server.log().splitlines()) == 1
+    assert len(server.log().splitlines()) == 2  # It started, and it made the room.

@@ -6,7 +6,8 @@ from tests.support.table import ANA, BEN, CRATE, DOOR, GM, HERO, document
 
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(20)
 ROOM = "/api/rooms/{room}"
-CALLERS = ["nobody", "another room's GM", "player", "gm", "admin"]
+CELLAR = {"width": 9000, "height": 9000}
+CALLERS = ["nobody", "another room's GM", "monitor", "spectator", "player", "gm", "admin"]
 
 # method, route, the least caller allowed, and what to send for it to succeed
 ROUTES = [
@@ -21,8 +22,8 @@ ROUTES = [
     ("POST", ROOM + "/archive", "admin", {}),
     ("GET", ROOM + "/export", "gm", {}),
     ("POST", ROOM + "/import", "gm", {"json": document()}),
-    ("GET", ROOM + "/scene", "player", {}),
-    ("GET", ROOM + "/picture", "player", {}),
+    ("GET", ROOM + "/scene", "spectator", {}),
+    ("GET", ROOM + "/picture", "spectator", {}),
     ("PUT", ROOM + "/picture", "gm", {"content": PNG + b"other"}),
     ("DELETE", ROOM + "/picture", "gm", {}),
     ("GET", ROOM + "/entities/{id}", "gm", {}),
@@ -31,6 +32,15 @@ ROUTES = [
     ("DELETE", ROOM + "/entities/{id}", "gm", {}),
     ("PUT", ROOM + "/walls", "gm", {"json": []}),
     ("PATCH", ROOM + "/walls/{index}", "player", {"json": {"door": "open"}}),
+    ("POST", ROOM + "/walls", "gm", {"json": {"a": [0, 0], "b": [1, 1]}}),
+    ("DELETE", ROOM + "/walls/{index}", "gm", {}),
+    ("POST", ROOM + "/changes", "gm", {"json": {"changes": []}}),
+    ("POST", ROOM + "/send", "gm", {"json": {"entities": [HERO], "scene": "cellar"}}),
+    ("GET", ROOM + "/scenes", "gm", {}),
+    ("GET", ROOM + "/scenes/{id}", "gm", {}),
+    ("PUT", ROOM + "/scenes/{id}", "gm", {"json": CELLAR}),
+    ("PATCH", ROOM + "/scenes/{id}", "gm", {"json": {"dark": True}}),
+    ("DELETE", ROOM + "/scenes/{id}", "gm", {}),
     ("GET", ROOM + "/view", "gm", {"params": {"viewer": ANA}}),
     ("GET", ROOM + "/viewers", "gm", {}),
     ("POST", ROOM + "/viewers", "gm", {}),
@@ -54,18 +64,23 @@ async def test_the_table_has_every_route(table):
     ("method", "route", "least", "send"), ROUTES, ids=[" ".join(r[:2]) for r in ROUTES]
 )
 async def test_who_may_call(table, method, route, least, send):
-    path = "/" + route.format(room=table.room, id=HERO, index=DOOR, entity=CRATE)
-    tokens = ["", table.server.token("gm", "other"), table.token(ANA), table.token(GM), None]
+    id = "cellar" if "/scenes/" in route else HERO
+    path = "/" + route.format(room=table.room, id=id, index=DOOR, entity=CRATE)
+    tokens = ["", table.server.token("gm", "other"), table.server.token("monitor")]
+    tokens += [table.token(ANA, "spectator"), table.token(ANA), table.token(GM), None]
     ben = await table.join(BEN)
     for caller, token in zip(CALLERS, tokens, strict=True):
         if caller in ("nobody", "admin"):
-            await table.create(review=True)
+            await table.create(review=True, scenes={"cellar": CELLAR})
             await table.do("PUT", "/picture", content=PNG)
             await table.do("PATCH", f"/entities/{HERO}", {"y": 2501})
             assert (await ben.drop(CRATE, (9, 9))).pinned
         before = await table.events()
         response = await table.call(method, path, token=token, **send)
-        if CALLERS.index(caller) >= CALLERS.index(least):
+        if CALLERS.index(caller) >= CALLERS.index(least) or (caller, route) == (
+            "monitor",
+            "/metrics",
+        ):
             assert response.is_success, (caller, response.text)
         else:
             assert response.status_code == (401 if caller == "nobody" else 403), caller

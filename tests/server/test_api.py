@@ -6,11 +6,14 @@ import json
 import random
 import re
 from pathlib import Path
-from uuid import uuid4
+from uuid import UUID, uuid4
 
 import pytest
+from pydantic import TypeAdapter
 
 from descent_lease.core import limits
+from descent_lease.document.room import RoomDocument, SceneDocument
+from descent_lease.server.http import responses
 from descent_lease.tokens import verify_token
 from tests.support.table import ANA, BEN, CRATE, DOOR, GM, HERO, Table, document
 
@@ -26,10 +29,19 @@ async def test_a_document_comes_back_with_its_defaults(shared_server):
         assert (await table.call("PUT", "", stored)).status_code == 200
         assert await table.do("GET") == stored
     wall = {"a": [0, 0], "b": [1, 1], "sight": "block", "move": True, "door": None, "secret": False}
-    entity |= {"id": HERO, "size": 1024, "sight": None, "owners": []}
-    entity |= {"shared": False, "hidden": False, "locked": False}
-    settings = {"name": "", "fog": True, "review": False, "paused": False}
-    assert stored == sent | settings | {"walls": [wall], "entities": [entity]}
+    wall["id"] = str(UUID(stored["walls"][0]["id"]))
+    entity |= {"id": HERO, "size": 1024, "sight": None, "owners": [], "scene": "main"}
+    entity |= {"shared": False, "hidden": False, "locked": False, "light": 0, "darkvision": 0}
+    entity |= {
+        "observers": [],
+        "visible_to": [],
+        "alias": None,
+        "owner_data": None,
+        "gm_data": None,
+    }
+    settings = {"name": "", "review": False, "paused": False, "turn": None, "shared_sight": False}
+    settings |= {"fog": True, "grid": "square", "grid_origin": [0, 0], "dark": False, "lights": []}
+    assert stored == sent | settings | {"walls": [wall], "entities": [entity], "scenes": {}}
 
 
 @pytest.mark.parametrize(
@@ -69,6 +81,29 @@ async def test_a_document_comes_back_with_its_defaults(shared_server):
         ("GET", "/events?wait=nan", None, 422, "wait"),
         ("GET", "/view", None, 422, "viewer"),
         ("POST", "/undo", {"seq": 1}, 409, "seq"),
+        ("POST", "/undo", {"seq": 2}, 404, "seq"),
+        ("GET", "/events?after=2", None, 409, "after"),
+        ("GET", "/events?history=other", None, 409, "history"),
+        ("PATCH", f"/entities/{HERO}", {"hidden": None}, 422, "hidden"),
+        ("PATCH", f"/entities/{HERO}", {"scene": "nowhere"}, 422, "scene"),
+        ("PATCH", f"/entities/{HERO}", [], 422, None),
+        ("PATCH", "/walls/door", {}, 422, "index"),
+        ("PATCH", "/walls/0", {"id": HERO}, 422, "id"),
+        ("DELETE", f"/walls/{HERO}", None, 404, None),
+        ("PUT", "/walls", [{"a": [0, 0], "b": [1, 1], "id": HERO}] * 2, 422, "walls"),
+        ("PUT", "", document(scenes={"main": {"width": 1, "height": 1}}), 422, "scenes.main"),
+        ("PUT", "", document(scenes={"Up": {"width": 1, "height": 1}}), 422, "scenes.Up"),
+        (
+            "PUT",
+            "",
+            document(entities=[{"id": HERO, "x": 1, "y": 1, "scene": "up"}]),
+            422,
+            "entities[0].scene",
+        ),
+        ("GET", "/scene?scene=nowhere", None, 404, "scene"),
+        ("DELETE", "/scenes/main", None, 409, None),
+        ("POST", "/send", {"entities": [HERO], "scene": "main", "at": [-1, 0]}, 422, "at"),
+        ("POST", f"/leases/{HERO}/approve", {}, 422, None),
         ("POST", "/import", {"not": "a map"}, 422, None),
         ("PUT", "/picture", "<svg/>", 422, None),
         ("GET", "/picture", None, 404, None),
@@ -99,6 +134,11 @@ async def test_every_kind_of_event_is_documented_and_survives_a_restart(own_tabl
     ]:
         assert await table.do("PATCH", path, change) == await table.do("PATCH", path, change)
     await table.do("DELETE", f"/entities/{CRATE}")
+    await table.do("POST", "/walls", {"a": [0, 0], "b": [1, 1]})
+    await table.do("DELETE", "/walls/0")
+    await table.do("PUT", "/scenes/cellar", {"width": 9, "height": 9})
+    await table.do("PATCH", "/scenes/cellar", {"dark": True})
+    await table.do("DELETE", "/scenes/cellar")
     await table.do("PUT", "/picture", content=PICTURE[:99])
     await table.do("POST", "/viewers", {"id": BEN})
     await table.do("DELETE", f"/viewers/{BEN}")
@@ -108,10 +148,35 @@ async def test_every_kind_of_event_is_documented_and_survives_a_restart(own_tabl
     table.server.start()
     assert await table.do("GET", "/export") == before
     events = await table.events()
-    assert [event["seq"] for event in events] == list(range(1, 15))
+    assert [event["seq"] for event in events] == list(range(1, 20))
+    TypeAdapter(list[responses.TimelineEvent]).validate_python(events)
     manual = (Path(__file__).parents[2] / "docs/http-api.md").read_text().split("| kind |")[1]
     documented = re.findall(r"`(\w+)`", " ".join(re.findall(r"^\|([^|]*)", manual, re.MULTILINE)))
     assert sorted(event["kind"] for event in events) == sorted(documented)
+
+
+async def test_streamed_answers_fit_their_models(table):
+    await table.create(review=True, scenes={"cellar": {"width": 9, "height": 9}})
+    await (await table.join(ANA)).drop(HERO, (1, 1))
+    for path, model in [
+        ("", RoomDocument),
+        ("/export", responses.RoomFile),
+        ("/scene", responses.SceneView),
+        ("/scenes/main", SceneDocument),
+        (f"/view?viewer={ANA}", responses.View),
+        ("/leases", list[responses.LeaseView]),
+        ("/events", responses.EventPage),
+    ]:
+        answer, adapter = await table.do("GET", path), TypeAdapter(model)
+        read = adapter.validate_python(answer)
+        assert adapter.dump_python(read, mode="json", exclude_unset=True) == answer, path
+
+
+async def test_a_body_is_json_whatever_it_is_labelled(table):
+    form = {"Content-Type": "application/x-www-form-urlencoded"}
+    await table.do("PATCH", content='{"name": "Crypte é"}'.encode("utf-16"), headers=form)
+    assert (await table.do("GET"))["name"] == "Crypte é"
+    assert await table.refusal("PATCH", content='{"fog": true, "fog": false}') == (422, "fog")
 
 
 async def test_a_long_timeline_pages_reloads_and_checks_out(own_table):

@@ -39,7 +39,8 @@ async def test_an_answered_move_survives_a_kill_and_ticks_go_on_rising(own_table
 @pytest.mark.parametrize("signal_number", [signal.SIGINT, signal.SIGTERM])
 async def test_a_signal_stops_it_cleanly(own_table, signal_number):
     ana = await own_table.join(ANA)
-    polling = asyncio.create_task(own_table.do("GET", "/events?after=9&wait=50"))
+    await own_table.do("PUT", "//api/rooms/quiet", {"width": 1, "height": 1})
+    polling = asyncio.create_task(own_table.do("GET", "//api/rooms/quiet/events?after=1&wait=50"))
     await ana.hold(HERO, (1234, 2345))
     await ana.until(lambda: ana.at(HERO) == (1234, 2345))
     release = await ana.send(codes.RELEASE, HERO)
@@ -49,7 +50,12 @@ async def test_a_signal_stops_it_cleanly(own_table, signal_number):
     assert (await ana.closed())[0] == 1012
     assert (await polling)["events"] == []
     lines = [json.loads(line) for line in own_table.server.log().splitlines()]
-    assert [line["event"] for line in lines] == ["serving", "stopping", "stopped"]
+    assert [line["event"] for line in lines] == [
+        "serving",
+        *["room created"] * 2,
+        "stopping",
+        "stopped",
+    ]
 
 
 def test_a_second_server_is_refused(server, tmp_path):

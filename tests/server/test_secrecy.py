@@ -107,3 +107,39 @@ async def test_a_player_is_not_told_the_event_count(table):
     assert (door.status_code, door.json()) == (200, {})
     assert "descent-seq" not in {**scene.headers, **door.headers}
     assert (await table.call("GET", "/scene")).headers["descent-seq"] == "2"
+
+
+async def test_a_player_cannot_find_a_wall_by_its_id(table):
+    token, walls = table.token(ANA), (await table.do("GET"))["walls"]
+    seen = (await table.do("GET", "/scene", token=token))["walls"]
+    assert [wall.get("id") for wall in seen if "id" in wall] == [walls[DOOR]["id"]]
+    for id in (walls[PLAIN_WALL]["id"], walls[SECRET_DOOR]["id"], HERO):
+        answer = await table.call("PATCH", f"/walls/{id}", {"door": "open"}, token=token)
+        assert (answer.status_code, answer.json()["error"]["cause"]) == (404, f"no wall {id}")
+    await table.do("PATCH", f"/walls/{walls[DOOR]['id']}", {"door": "open"}, token=token)
+
+
+async def test_withheld_fields_reach_only_those_who_may_know_them(table):
+    secrets = {"owner_data": "spell", "gm_data": "curse", "darkvision": 77, "observers": [GM]}
+    await table.do("PATCH", f"/entities/{HERO}", secrets | {"alias": "Beggar", "sight": 9999})
+    ana, ben, gm = [await table.join(viewer) for viewer in (ANA, BEN, GM)]
+    await ana.hold(HERO)
+    await table.do("PATCH", f"/entities/{HERO}", {"name": "Prince", "gm_data": "worse"})
+    await heard_a_later_second(ben, gm)
+    assert only_heartbeats(ben.messages[1:])
+    await ana.until(lambda: ana.world[HERO].name == "Prince")
+    for viewer, peer, fields in (
+        (ANA, ana, ("Prince", "Beggar", [ANA], [GM], 77, ANA)),
+        (BEN, ben, ("Beggar", None, [], [], 0, None)),
+    ):
+        [view] = [
+            e
+            for e in (await table.do("GET", f"/view?viewer={viewer}"))["entities"]
+            if e["id"] == HERO
+        ]
+        keys = ("name", "alias", "owners", "observers", "darkvision", "holder")
+        assert tuple(view[key] for key in keys) == fields
+        assert tuple(getattr(peer.world[HERO], key) for key in keys[:5]) == fields[:5]
+        everything = repr((view, peer.messages))
+        assert ("spell" in everything, "curse" in everything) == (viewer == ANA, False)
+    assert gm.world[HERO].gm_data == '"worse"'

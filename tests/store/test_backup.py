@@ -89,7 +89,9 @@ async def test_a_restore_replaces_rooms_only_when_told_to(store, url, data, file
         restore(url, data, file)
     assert await everything(store) == before
 
+    history = (await store.read_room("crypt")).history
     restore(url, data, file, replace=True)
+    assert (await store.read_room("crypt")).history != history
     listed = [(info.id, info.seq) for info in await store.list_rooms("", 9)]
     assert listed == [("another", 1), ("crypt", 2), ("newer", 1)]
     assert (await store.viewers("crypt"))[PLAYER].tokens_before == 9.0

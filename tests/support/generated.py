@@ -37,16 +37,33 @@ def _finish(builder, steps, order, identifier, extra_fields):
 
 
 def build_command(
-    verb, entity, correlation=None, force=False, *, version=1, order=None, extra=0, defaults=False
+    verb,
+    entity,
+    correlation=None,
+    force=False,
+    *,
+    version=1,
+    order=None,
+    extra=0,
+    defaults=False,
+    together=(),
 ):
     b = flatbuffers.Builder(0)
     b.ForceDefaults(defaults)
+    if together:
+        LeaseCommand.StartTogetherVector(b, len(together))
+        for other in reversed(together):
+            put_uuid(b, other)
+        together = b.EndVector()
     steps = [
         lambda: LeaseCommand.AddProtocolVersion(b, version),
         lambda: entity and LeaseCommand.AddEntity(b, put_uuid(b, entity)),
         lambda: LeaseCommand.AddVerb(b, verb),
         lambda: correlation and LeaseCommand.AddCorrelation(b, put_uuid(b, correlation)),
-        lambda: LeaseCommand.AddForce(b, force),
+        lambda: (
+            LeaseCommand.AddForce(b, force),
+            together and LeaseCommand.AddTogether(b, together),
+        ),
     ]
     return _finish(b, steps, order, b"DVL1", extra)
 

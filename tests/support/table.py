@@ -102,9 +102,9 @@ class Peer:
 
         return await self.until(find)
 
-    async def send(self, verb, entity, force=False):
+    async def send(self, verb, entity, force=False, together=()):
         correlation = str(uuid4())
-        await self.socket.send(build_command(verb, entity, correlation, force))
+        await self.socket.send(build_command(verb, entity, correlation, force, together=together))
         return correlation
 
     async def answer(self, correlation):
@@ -116,8 +116,8 @@ class Peer:
     async def renew(self, entity):
         return await self.answer(await self.send(codes.RENEW, entity))
 
-    async def release(self, entity):
-        return await self.answer(await self.send(codes.RELEASE, entity))
+    async def release(self, entity, *together):
+        return await self.answer(await self.send(codes.RELEASE, entity, together=together))
 
     async def move(self, entity, x, y):
         await self.socket.send(build_positions([entity], [x], [y]))
@@ -154,8 +154,9 @@ class Table:
             await peer.reader
         await self.http.aclose()
 
-    def token(self, viewer, **more):
-        return self.server.token("gm" if viewer == GM else "player", self.room, viewer, **more)
+    def token(self, viewer, role=None, **more):
+        role = role or ("gm" if viewer == GM else "player")
+        return self.server.token(role, self.room, viewer, **more)
 
     async def call(self, method, path="", json=None, *, token=None, **more):
         """As an admin, unless given a token. An empty token sends none."""
@@ -171,6 +172,15 @@ class Table:
         assert response.is_success, response.text
         return response.json()
 
+    async def refusal(self, method, path="", json=None, **more):
+        """The status and the field of a call that must be refused."""
+        response = await self.call(method, path, json, **more)
+        assert not response.is_success, response.text
+        return response.status_code, response.json()["error"]["field"]
+
+    async def batch(self, *changes, **more):
+        return await self.do("POST", "/changes", {"changes": changes}, **more)
+
     async def create(self, **changes):
         await self.do("PUT", "", document(**changes))
         return self
@@ -183,17 +193,19 @@ class Table:
         state = await self.do("GET", f"/entities/{entity}")
         return state["x"], state["y"]
 
-    async def open_socket(self, token, **options):
+    async def open_socket(self, token, scene=None, **options):
         offers = ["descent-lease.v1", *([f"bearer.{token}"] if token else [])]
         options = {"subprotocols": offers, "max_size": None, "proxy": None} | options
-        return await connect(self.server.socket_url(self.room), **options)
+        return await connect(
+            self.server.socket_url(self.room) + (f"?scene={scene}" if scene else ""), **options
+        )
 
     async def connect(self, token, **options):
         self._peers.append(Peer(await self.open_socket(token, **options)))
         return self._peers[-1]
 
-    async def join(self, viewer, **more):
-        peer = await self.connect(self.token(viewer, **more))
+    async def join(self, viewer, scene=None, **more):
+        peer = await self.connect(self.token(viewer, **more), scene=scene)
         peer.snapshot = await peer.take("WorldSnapshot")
         return peer
 

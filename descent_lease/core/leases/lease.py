@@ -30,6 +30,7 @@ class Lease(Hold):
         self.granted_spec = entity.spec
         self.drop: Drop | None = None
         self.path: Path = []  # It is set when the drop has been checked against the walls.
+        self.reviewed_at = 0  # This is the tick on which it last went to review.
         # These messages are held back until the drop is settled. They came from `waiters`.
         self.waiting: list[tuple[Connection, Command | Position]] = []
         self.waiters: set[Connection] = set()

@@ -12,9 +12,9 @@ from descent_lease.core.connections import Connection
 from descent_lease.core.counters import Counters
 from descent_lease.core.leases.lease import Drop, Lease
 from descent_lease.core.leases.rules import Action, State
+from descent_lease.core.leases.unruled import UnruledMoves
 from descent_lease.core.limits import (
     LEASE_TICKS,
-    MAX_UNRULED_DROPS,
     MAX_WAITING_MESSAGES,
     NEVER_TICK,
 )
@@ -35,8 +35,7 @@ class LeaseTable:
         self._resumed: list[tuple[Connection, Command | Position]] = []
         self._waiting_by_viewer: dict[bytes, int] = {}
         self._reviews = 0
-        # For each entity, these are the ends of its moves that left review with no ruling.
-        self._unruled: dict[bytes, set[tuple[int, int]]] = {}
+        self._unruled = UnruledMoves()
         self._encoder = encoder
         self._counters = counters
 
@@ -51,8 +50,7 @@ class LeaseTable:
 
     def could_be_mistaken(self, lease: Lease) -> bool:
         """Whether a ruling that names only this move's end may be meant for an earlier move."""
-        ends = self._unruled.get(lease.entity.key, set())
-        return len(ends) >= MAX_UNRULED_DROPS or lease.path[-1] in ends
+        return self._unruled.has_same_end(lease)
 
     # Messages that wait for a drop to be settled
 
@@ -116,7 +114,8 @@ class LeaseTable:
             connection.lease_count += 1
         # Picking up one entity of a group under review withdraws the whole group's move.
         for each in [lease] if lease.drop is None else lease.drop.leases:
-            self._note_unruled(each)
+            if each.in_review:
+                self._unruled.withdrawn(each)
             self._advance(each, Action.GRANT)
             each.drop = None
             each.expires_at = tick + LEASE_TICKS
@@ -141,7 +140,7 @@ class LeaseTable:
     def hold_for_review(self, drop: Drop, tick: int) -> None:
         for lease in drop.leases:
             self._advance(lease, Action.REVIEW)
-            lease.expires_at = NEVER_TICK
+            lease.expires_at, lease.reviewed_at = NEVER_TICK, tick
             self._resume(lease)
         if drop.release is not None:
             # A room's ticks only ever rise, so no other load of it can make the same id.
@@ -155,7 +154,8 @@ class LeaseTable:
         # The answer comes last, so a client that has it has heard of the whole group.
         for lease in drop.leases[::-1]:
             self._counters.finalised += 1
-            self._unruled.pop(lease.entity.key, None)
+            if cause != codes.CAUSE_SAVED:
+                self._unruled.ruled(lease)
             self._remove(lease, Action.FINISH, False)
             if drop.release is not None and lease is drop.leases[0]:
                 _tell(lease.holder, self._encoder.finalised(drop.release, lease.entity))
@@ -187,10 +187,10 @@ class LeaseTable:
                 late = Command(release.verb, release.entity, release.correlation, False, [])
                 self._resumed.append((lease.holder, late))
         for lease, cause in causes.items():
-            if cause == codes.CAUSE_REFUSED or cause == codes.CAUSE_OVERRIDDEN:
-                self._unruled.pop(lease.entity.key, None)
-            else:
-                self._note_unruled(lease)
+            if cause == codes.CAUSE_REFUSED:
+                self._unruled.ruled(lease)
+            elif lease.in_review:
+                self._unruled.withdrawn(lease)
             spec = lease.entity.spec
             self._remove(
                 lease, Action.REVOKE, spec.x == lease.anchor_x and spec.y == lease.anchor_y
@@ -224,12 +224,6 @@ class LeaseTable:
         if action is Action.GRANT or lease.in_review != was_in_review:
             lease.scene.broadcaster.changed(lease.entity)
         self.holders_changed()
-
-    def _note_unruled(self, lease: Lease) -> None:
-        if lease.in_review:
-            ends = self._unruled.setdefault(lease.entity.key, set())
-            if len(ends) < MAX_UNRULED_DROPS:
-                ends.add(lease.path[-1])
 
     def _remove(self, lease: Lease, action: Action, returned: bool) -> None:
         self._advance(lease, action)
