@@ -11,7 +11,6 @@ import asyncio
 import base64
 import itertools
 import json
-import random
 import statistics
 import tempfile
 from pathlib import Path
@@ -24,12 +23,13 @@ from descent_lease.core import codes, limits
 from descent_lease.core.ids import key_of
 from descent_lease.wire.client_codec import Delta, decode_message, encode_command
 from tests.faults.largest import largest_document
+from tests.support.pictures import png
 from tests.support.server import ServerProcess
 from tests.support.table import ANA, BEN, HERO, Table
 
 
 def map_file(megabytes):
-    picture = b"\x89PNG\r\n\x1a\n" + random.randbytes(1_000_000) * (megabytes * 3 // 4)
+    picture = png(1_000_000 * (megabytes * 3 // 4))
     lines = [[{"x": x, "y": y}, {"x": x + 0.5, "y": y}] for x in range(70) for y in range(70)]
     size = {"map_origin": {"x": 0, "y": 0}, "map_size": {"x": 70, "y": 70}, "pixels_per_grid": 256}
     fields = {"format": 0.3, "resolution": size, "line_of_sight": lines, "portals": []}

@@ -22,12 +22,12 @@ from uuid import uuid4
 import psutil
 
 from descent_lease.core import limits
+from tests.support.pictures import png
 from tests.support.server import ServerProcess
 from tests.support.table import ANA, BEN, CRATE, DOOR, GM, HERO, SQUIRE, Table, document
 
 TABLES = 16
 SAMPLES = 40
-PICTURE = b"\x89PNG\r\n\x1a\n" + bytes(100_000)
 done = Counter()
 
 
@@ -54,7 +54,7 @@ async def edit(table):
     ]
     for call in calls:
         assert (await table.call(*call)).status_code < 500
-    await table.do("PUT", "/picture", content=PICTURE + random.randbytes(8))
+    await table.do("PUT", "/picture", content=png(100_000, seed=random.random()))
     done["calls"] += len(calls) + 1
 
 

@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import itertools
 import json
-import random
 from collections.abc import Callable
 from statistics import median
 from uuid import uuid4
@@ -12,12 +11,13 @@ from uuid import uuid4
 from bench.features.fixture import Fixture
 from bench.features.timing import ROUNDS, timed
 from descent_lease.client import Vetoed
+from tests.support.pictures import png
 
 
 def measure(fixture: Fixture) -> dict[str, float]:
     api, room, document, hero = fixture.api, fixture.room, fixture.document, fixture.hero
     ids = [uuid4() for _ in range(ROUNDS)]
-    picture = b"\x89PNG\r\n\x1a\n" + random.randbytes(2_000_000 * fixture.scale)
+    picture = png(2_000_000 * fixture.scale)
     file = json.dumps(document).encode()
 
     def door(n: int) -> None:

@@ -1,14 +1,12 @@
 """API calls at a node that does not serve the room. test_behaviour.py covers each route."""
 
 import asyncio
-import os
 
 import pytest
 
 from tests.cluster.nodes import Through, metric, until
+from tests.support.pictures import png
 from tests.support.table import ANA, HERO, Table, document
-
-PNG = b"\x89PNG\r\n\x1a\n"
 
 
 @pytest.fixture
@@ -29,7 +27,7 @@ async def test_the_answer_is_the_owners(tables, path):
 
 async def test_large_bodies_stream_both_ways(tables, pair):
     _, table = tables
-    picture = PNG + os.urandom(20 * 1024 * 1024)
+    picture = png(20 * 1024 * 1024)
     before = metric(pair["b"], "forwarded_calls_total")
 
     async def pieces():
@@ -48,7 +46,7 @@ async def test_a_body_that_is_cut_short_changes_nothing(tables, pair):
     at_owner, table = tables
 
     async def pieces():
-        yield PNG + bytes(100_000)
+        yield png(200_000)[:100_000]
         raise KeyError
 
     with pytest.raises(KeyError):

@@ -1,7 +1,6 @@
 """docker/nginx.conf in a real nginx, before two nodes set up as the Compose file has them."""
 
 import asyncio
-import os
 import re
 import shutil
 import socket
@@ -14,6 +13,7 @@ import pytest
 
 from descent_lease.client import Room
 from tests.cluster.nodes import Cluster, Through, until
+from tests.support.pictures import png
 from tests.support.ports import reserve_port
 from tests.support.table import ANA, HERO
 
@@ -123,7 +123,7 @@ async def test_a_link_leads_to_a_drag_that_a_long_poll_hears(front, table):
 
 async def test_a_large_picture_goes_through_either_node(table):
     for _ in range(2):
-        picture = b"\x89PNG\r\n\x1a\n" + os.urandom(5 * 1024 * 1024)
+        picture = png(5 * 1024 * 1024)
         await table.do("PUT", "/picture", content=picture)
         for _ in range(2):
             assert (await table.call("GET", "/picture")).content == picture

@@ -1,7 +1,6 @@
 """HTTP peers that send too much, too slowly or too oddly, or that do not read."""
 
 import asyncio
-import random
 import re
 import resource
 
@@ -10,10 +9,11 @@ import pytest
 
 from descent_lease.core import limits
 from tests.faults.raw import RawSockets
+from tests.support.pictures import png
 from tests.support.table import ANA, BEN, GM, HERO, PATIENCE, Table
 
 MB = 1 << 20
-PICTURE = b"\x89PNG\r\n\x1a\n" + random.Random(1).randbytes(6 * MB)
+PICTURE = png(6 * MB)
 CHUNKED = b"PUT /api/rooms/a HTTP/1.1\r\nHost: a\r\nTransfer-Encoding: chunked\r\n\r\n"
 LARGE_PAGE = b"GET /swagger/swagger-ui-bundle.js HTTP/1.1\r\nHost: a\r\n\r\n"
 

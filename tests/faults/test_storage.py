@@ -10,10 +10,11 @@ import pytest
 
 from descent_lease.core import codes
 from descent_lease.store.sqlite import FILE_NAME
+from tests.support.pictures import png
 from tests.support.server import ServerProcess
 from tests.support.table import ANA, BEN, HERO, Table, document
 
-PICTURE = b"\x89PNG\r\n\x1a\n" + bytes(20_000)
+PICTURE = png(20_000)
 
 
 @contextlib.contextmanager
@@ -41,7 +42,7 @@ async def test_a_full_disk_refuses_changes_and_loses_nothing(own_table):
                 await table.call("PATCH", "", {"paused": True}),
                 await table.call("PUT", "", document(name="replaced")),
                 await table.call("PUT", "/picture", content=PICTURE),
-                await table.call("PUT", "/picture", content=PICTURE + bytes(size)),
+                await table.call("PUT", "/picture", content=png(20_000 + size)),
                 await new.call("PUT", "", document()),
             ]:
                 assert answer.status_code == 503, answer.text

@@ -2,9 +2,10 @@
 
 import pytest
 
+from tests.support.pictures import png
 from tests.support.table import ANA, BEN, CRATE, DOOR, GM, HERO, document
 
-PNG = b"\x89PNG\r\n\x1a\n" + bytes(20)
+PNG = png()
 ROOM = "/api/rooms/{room}"
 CELLAR = {"width": 9000, "height": 9000}
 CALLERS = ["nobody", "another room's GM", "monitor", "spectator", "player", "gm", "admin"]
@@ -24,7 +25,7 @@ ROUTES = [
     ("POST", ROOM + "/import", "gm", {"json": document()}),
     ("GET", ROOM + "/scene", "spectator", {}),
     ("GET", ROOM + "/picture", "spectator", {}),
-    ("PUT", ROOM + "/picture", "gm", {"content": PNG + b"other"}),
+    ("PUT", ROOM + "/picture", "gm", {"content": png(seed=1)}),
     ("DELETE", ROOM + "/picture", "gm", {}),
     ("GET", ROOM + "/entities/{id}", "gm", {}),
     ("PUT", ROOM + "/entities/{id}", "gm", {"json": {"x": 1, "y": 1}}),

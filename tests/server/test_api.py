@@ -3,7 +3,6 @@
 import asyncio
 import base64
 import json
-import random
 import re
 from pathlib import Path
 from uuid import UUID, uuid4
@@ -15,9 +14,10 @@ from descent_lease.core import limits
 from descent_lease.document.room import RoomDocument, SceneDocument
 from descent_lease.server.http import responses
 from descent_lease.tokens import verify_token
+from tests.support.pictures import png
 from tests.support.table import ANA, BEN, CRATE, DOOR, GM, HERO, Table, document
 
-PICTURE = b"\x89PNG\r\n\x1a\n" + random.Random(1).randbytes(2_500_000)
+PICTURE = png(2_500_000)
 
 
 async def test_a_document_comes_back_with_its_defaults(shared_server):
@@ -139,7 +139,7 @@ async def test_every_kind_of_event_is_documented_and_survives_a_restart(own_tabl
     await table.do("PUT", "/scenes/cellar", {"width": 9, "height": 9})
     await table.do("PATCH", "/scenes/cellar", {"dark": True})
     await table.do("DELETE", "/scenes/cellar")
-    await table.do("PUT", "/picture", content=PICTURE[:99])
+    await table.do("PUT", "/picture", content=png())
     await table.do("POST", "/viewers", {"id": BEN})
     await table.do("DELETE", f"/viewers/{BEN}")
     before = await table.do("GET", "/export")
