@@ -15,11 +15,13 @@ from pathlib import Path
 from typing import Any
 
 from descent_lease.core.limits import SQUARE
-from descent_lease.core.state.scene import Scene, scene_to_json
+from descent_lease.core.state.room import room_to_json
+from descent_lease.core.state.scene import Scene
 from descent_lease.core.state.wall import Wall
 from descent_lease.document.reading import validate
-from descent_lease.document.room import read_scene
-from descent_lease.maps.convert import convert, read_map
+from descent_lease.document.room import read_room
+from descent_lease.maps.convert import convert, read_drafts
+from descent_lease.maps.formats import FOUNDRY, open_map
 from descent_lease.maps.foundry_grid import grid_of
 from descent_lease.maps.foundry_schema import FoundryScene
 from descent_lease.maps.weld import MAX_SHIFT
@@ -39,6 +41,7 @@ def has_length(wall: Wall) -> bool:
 def kept_figures(scene: Scene) -> Figures:
     """What must hold of the finished room as well as of the file."""
     blocking = [wall for wall in scene.walls if blocks_sight(wall) and has_length(wall)]
+    shut = [wall for wall in scene.walls if wall.door == "closed"]
     entities = list(scene.entities.values())
     return {
         "size_squares": [round(side / SQUARE, 2) for side in (scene.width, scene.height)],
@@ -46,8 +49,9 @@ def kept_figures(scene: Scene) -> Figures:
         "secret_doors": sum(wall.secret for wall in scene.walls),
         "open_doors": sum(wall.door == "open" for wall in scene.walls),
         "locked_doors": sum(wall.door == "locked" for wall in scene.walls),
-        "portals_closed": sum(wall.door == "closed" for wall in scene.walls),
-        "portals_not_closed": sum(wall.door == "open" for wall in scene.walls),
+        "portals_closed": sum(wall.sight == "block" for wall in shut),
+        # A portal that is not closed is a shut door that can be seen through.
+        "portals_not_closed": sum(wall.sight == "none" for wall in shut),
         "tokens": len(entities),
         "hidden_tokens": sum(entity.hidden for entity in entities),
         "first_token_centre_1024": [entities[0].x, entities[0].y] if entities else None,
@@ -104,16 +108,17 @@ def foundry_figures(fields: Figures, scene: Scene) -> Figures:
 
 
 def faults(content: bytes, expected: Figures) -> Iterable[str]:
-    kind, draft = read_map(content)
-    of_format = foundry_figures if "Foundry" in kind else uvtt_figures
+    file = open_map(content)
+    [draft] = read_drafts(file)
+    of_format = foundry_figures if file.kind == FOUNDRY else uvtt_figures
     drawn = draft.scene
     found = of_format(json.loads(content), drawn) | kept_figures(drawn) | drawn_figures(drawn)
     for key, value in expected.items():
         if key not in found or found[key] != value:
             yield f"{key} is {found.get(key, 'not checked')}, not {value}"
 
-    room = read_scene(json.dumps(scene_to_json(convert(content).scene)).encode())
-    for key, value in kept_figures(room).items():
+    room = read_room(json.dumps(room_to_json(convert(content).room)).encode())
+    for key, value in kept_figures(room.main).items():
         if key not in expected or value == expected[key]:
             continue
         if key != FIRST_WALL or any(

@@ -141,6 +141,11 @@ RECEIPT_SECONDS: Final = 24 * 3600
 MAX_DOCUMENT_BYTES: Final = 96 * 1024 * 1024
 # Bytes in a map file or picture. Exports with a large embedded picture reach 125 MB.
 MAX_FILE_BYTES: Final = 256 * 1024 * 1024
+# Pixels in a picture: 16,384 each way, which is the most that a WebP holds, or 117 squares each
+# way at 140 pixels a square. It bounds the time and memory that decoding takes.
+MAX_PICTURE_PIXELS: Final = 2**28
+# Lines in a Foundry pack, each of which is parsed alone: a full room's scenes, edited 250 times.
+MAX_PACK_LINES: Final = 64_000
 # Commas, colons and opening brackets in any JSON, each of which costs memory to parse: three
 # times what a Foundry scene with the most walls has.
 MAX_JSON_MARKS: Final = 16_000_000

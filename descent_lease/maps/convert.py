@@ -1,22 +1,27 @@
-"""Any map file to a room: tell the format from the content, read it, weld it and report."""
+"""Any map file to a room: read the scenes that are asked for, weld them and report."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
+from uuid import UUID, uuid5
 
 from descent_lease.core import limits
+from descent_lease.core.changes.imports import unused_id
 from descent_lease.core.data import Json
 from descent_lease.core.errors import Invalid, TooLarge
 from descent_lease.core.ids import MAIN_SCENE
-from descent_lease.core.state.room import RoomState, room_of
+from descent_lease.core.state.room import RoomState, Settings
+from descent_lease.core.state.scene import Scene
 from descent_lease.core.state.wall import Walls
-from descent_lease.document.reading import excerpt, read_json, validate
+from descent_lease.document.reading import excerpt, validate
 from descent_lease.document.room import RoomDocument
+from descent_lease.maps.formats import FOUNDRY, ROOM, UVTT, MapFile, open_map
 from descent_lease.maps.foundry import read_foundry
-from descent_lease.maps.picture import embedded_picture, is_picture, media_type
-from descent_lease.maps.source import Draft, counted, tally
+from descent_lease.maps.names import scene_id_for
+from descent_lease.maps.pack import choose_scenes, describe
+from descent_lease.maps.picture import embedded_picture, media_type
+from descent_lease.maps.source import Draft, check_count, counted, tally
 from descent_lease.maps.uvtt import read_uvtt
 from descent_lease.maps.weld import weld
-
-_UVTT, _FOUNDRY, _ROOM = "Universal VTT map", "Foundry scene", "room file"
 
 
 class Converted(NamedTuple):
@@ -29,58 +34,67 @@ class Converted(NamedTuple):
     left_out: list[str]
 
 
-def convert(content: bytes, level: str | None = None) -> Converted:
-    """Read a map file, or raise Invalid or TooLarge. `level` picks one of several floors."""
-    kind, fields = _open(content, level)
-    if kind == _ROOM:
-        return _read_room(fields)
-    draft = _read_foreign(kind, fields, level)
-    _mend_walls(draft)
-    pictures = {MAIN_SCENE: draft.picture} if draft.picture else {}
-    imported = _summary(kind, draft) + draft.imported
-    return Converted(room_of(draft.scene), pictures, None, imported, draft.left_out)
+def convert(content: bytes, level: str | None = None, every: bool = False) -> Converted:
+    """Read a map file, or raise Invalid or TooLarge.
+
+    `level` picks one of several floors, or one scene of a pack. `every` takes all of them.
+    """
+    file = open_map(content)
+    if level and file.kind != FOUNDRY:
+        raise Invalid(f"a {file.kind} has only one floor, so there is none to choose", "level")
+    if file.kind == ROOM:
+        return _read_room(file.documents[0])
+
+    room, drafts = RoomState({}), dict[str, Draft]()
+    for draft in read_drafts(file, level or None, every):
+        wanted = scene_id_for(draft.floor or draft.scene.name) if drafts else MAIN_SCENE
+        id = unused_id(room, wanted)
+        _add_scene(room, id, draft.scene)
+        drafts[id] = draft
+    room.settings = Settings(room.main.name)
+
+    imported, left_out = [], []
+    for draft in drafts.values():
+        _mend_walls(draft)
+        scene, label = draft.scene, ""
+        if len(drafts) > 1:
+            name = ", ".join(filter(None, (scene.name, draft.floor)))
+            scene.name = name[: limits.MAX_NAME_LENGTH]
+            label = f'"{excerpt(name)}": '
+        imported += [label + line for line in _summary(file.kind, draft) + draft.imported]
+        left_out += [label + line for line in draft.left_out]
+    pictures = {id: draft.picture for id, draft in drafts.items() if draft.picture}
+    return Converted(room, pictures, None, imported, left_out)
 
 
-def read_map(content: bytes, level: str | None = None) -> tuple[str, Draft]:
-    """Return the format's name, and another program's map with its walls just as it has them."""
-    kind, fields = _open(content, level)
-    return kind, _read_foreign(kind, fields, level)
+def read_drafts(file: MapFile, level: str | None = None, every: bool = False) -> Iterator[Draft]:
+    """Yield the scenes of another program's map, with their walls just as it has them."""
+    if file.kind == UVTT:
+        yield read_uvtt(file.documents[0])
+        return
+    scenes, floor = choose_scenes(file.documents, level, every)
+    for fields in scenes:
+        try:
+            yield from read_foundry(fields, floor, every)
+        except (Invalid, TooLarge) as error:
+            if len(file.documents) == 1:
+                raise
+            hint = " (choose a floor as SCENE/FLOOR)" if error.field == "level" else ""
+            raise type(error)(f"in {describe(fields)}{hint}, {error.cause}", error.field) from None
 
 
-def _read_foreign(kind: str, fields: Json, level: str | None) -> Draft:
-    return read_foundry(fields, level or None) if kind == _FOUNDRY else read_uvtt(fields)
-
-
-def _open(content: bytes, level: str | None) -> tuple[str, Json]:
-    if len(content) > limits.MAX_FILE_BYTES:
-        raise TooLarge(f"the file is larger than {limits.MAX_FILE_BYTES // 2**20} MiB")
-    if content.startswith(b"PK\x03\x04"):
-        raise Invalid("this is a ZIP archive; unpack it and choose the map file inside")
-    if is_picture(content):
-        raise Invalid("this is a picture, not a map file; upload it as a room's picture")
-    fields = read_json(content)
-    kind = _format_of(fields)
-    if level and kind != _FOUNDRY:
-        raise Invalid(f"a {kind} has only one floor, so there is none to choose", "level")
-    return kind, fields
-
-
-def _format_of(fields: object) -> str:
-    if isinstance(fields, dict):
-        walls = fields.get("walls")
-        wall = walls[0] if isinstance(walls, list) and walls and isinstance(walls[0], dict) else {}
-        # First, so that a stray key cannot send a room file to a reader that ignores keys.
-        if "entities" in fields or "a" in wall:
-            return _ROOM
-        if fields.keys() & {"resolution", "line_of_sight", "portals"}:
-            return _UVTT
-        if fields.keys() & {"grid", "gridType"} or "c" in wall:
-            return _FOUNDRY
-        if fields.keys() & {"width", "height", "walls"}:
-            return _ROOM
-    if isinstance(fields, list) or (isinstance(fields, dict) and "scenes" in fields):
-        raise Invalid("this is a collection, not a map; export one scene to a file of its own")
-    raise Invalid(f"this JSON is not a {_UVTT}, a {_FOUNDRY} or a {_ROOM}")
+def _add_scene(room: RoomState, id: str, scene: Scene) -> None:
+    # A scene that was duplicated in Foundry has the same token ids as its original.
+    taken = {spec.id for spec in room.entities()}
+    specs, scene.entities = scene.entities.values(), {}
+    for spec in specs:
+        key = str(uuid5(UUID(spec.id), id)) if spec.id in taken else spec.id
+        scene.entities[key] = spec._replace(id=key, scene=id)
+    room.scenes[id] = scene
+    if len(room.scenes) > limits.MAX_SCENES:
+        raise TooLarge(f"the file has more than the {limits.MAX_SCENES} scenes that a room holds")
+    check_count(room.count_walls(), "wall", limits.MAX_ROOM_WALLS)
+    check_count(room.count_entities(), "token", limits.MAX_ENTITIES)
 
 
 def _read_room(fields: Json) -> Converted:
@@ -93,7 +107,7 @@ def _read_room(fields: Json) -> Converted:
                     scene.pop("picture", None), f"scenes.{excerpt(id)}.picture"
                 )
     room = validate(RoomDocument, fields).to_room()
-    imported = _summary(_ROOM, Draft(room.main, found[MAIN_SCENE]))
+    imported = _summary(ROOM, Draft(room.main, found[MAIN_SCENE]))
     imported += tally({"more scene": len(room.scenes) - 1}, "{}.")
     pictures = {id: picture for id, picture in found.items() if picture}
     return Converted(room, pictures, frozenset(fields), imported, [])
@@ -126,11 +140,17 @@ def _summary(kind: str, draft: Draft) -> list[str]:
     }
     among = "".join(tally(special, ", including {}"))
     hidden = f", {sum(entity.hidden for entity in entities):,} hidden" if entities else ""
+    lights = {"light": len(scene.lights), "token light": sum(e.light > 0 for e in entities)}
+    sources = "".join(tally(lights, " It has {}."))
+    dark = "dark: tokens see only by light or darkvision"
     lines = [
         f"A {kind} of {width:g} by {height:g} squares.",
         f"{counted(len(walls), 'wall')}{among}.",
         f"{counted(len(entities), 'token')}{hidden}.",
+        f"The scene is {dark if scene.dark else 'lit throughout'}.{sources}",
     ]
+    if scene.grid != "square":
+        lines.append("It has no grid." if scene.grid == "none" else "It has a hex grid.")
     if draft.picture:
         picture_format = media_type(draft.picture).removeprefix("image/").upper()
         lines.append(f"The picture, a {picture_format} of {counted(len(draft.picture), 'byte')}.")

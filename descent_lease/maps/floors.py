@@ -1,13 +1,13 @@
-"""Picking one floor out of a Foundry scene whose floors lie over each other."""
+"""Telling apart the floors of a Foundry scene, which lie over each other."""
 
 import math
 from typing import NamedTuple
 
+from descent_lease.core import limits
 from descent_lease.core.errors import Invalid
 from descent_lease.document.reading import excerpt
-from descent_lease.maps.foundry_schema import FoundryScene, FoundryToken, FoundryWall
-
-_MOST_LISTED = 30
+from descent_lease.maps.foundry_schema import FoundryLight, FoundryScene, FoundryToken, FoundryWall
+from descent_lease.maps.source import check_count, listed, matching
 
 
 class Floor(NamedTuple):
@@ -41,35 +41,43 @@ class Choice(NamedTuple):
     def has_token(self, token: FoundryToken) -> bool:
         if self.floor.id:
             return token.level == self.floor.id if token.level else self.is_first
-        return self.airspace[0] <= (token.elevation or 0) < self.airspace[1]
+        return self._has_elevation(token.elevation)
+
+    def has_light(self, light: FoundryLight) -> bool:
+        if self.floor.id and light.levels:
+            return self.floor.id in light.levels
+        return self._has_elevation(light.elevation)
+
+    def _has_elevation(self, elevation: float | None) -> bool:
+        return self.airspace[0] <= (elevation or 0) < self.airspace[1]
 
 
-def choose_floor(scene: FoundryScene, level: str | None) -> Choice | None:
-    """Return the floor that `level` means, or None if the whole scene is one floor."""
+def choose_floors(scene: FoundryScene, level: str | None, every: bool) -> list[Choice]:
+    """Return the floors that are asked for, or none if the whole scene is one floor."""
     floors = _floors(scene)
+    if len(floors) == 1:
+        # A pack of one scene is read as that scene, so `level` may name the scene itself.
+        if level and not (_matching(floors, level) or matching([(scene.id, scene.name)], level)):
+            raise Invalid("the scene has only one floor, so there is none to choose", "level")
+        return []
+    if level is None and every:
+        check_count(len(floors), "floor", limits.MAX_SCENES)
+        return [_choice(floor, floors) for floor in floors]
     if level is None:
-        if len(floors) > 1:
-            cause = f"the scene has {len(floors)} floors; choose one with --level"
-            raise Invalid(f"{cause}: {listed(floors)}", "level")
-        return None
+        cause = f"the scene has {len(floors)} floors; choose one, or all of them"
+        raise Invalid(f"{cause}: {listed(floors)}", "level")
     matches = _matching(floors, level)
-    if not matches and len(floors) == 1:
-        raise Invalid("the scene has only one floor, so there is none to choose", "level")
     if len(matches) != 1:
         cause = "several floors match" if matches else "no floor matches"
         raise Invalid(f'{cause} "{excerpt(level)}"; the scene has {listed(floors)}', "level")
-    if len(floors) == 1:
-        return None
-    floor = matches[0]
+    return [_choice(matches[0], floors)]
+
+
+def _choice(floor: Floor, floors: list[Floor]) -> Choice:
     others = [other for other in floors if other is not floor]
     ground = floor.bottom if any(other.bottom < floor.bottom for other in others) else -math.inf
     ceiling = min((o.bottom for o in others if o.bottom > floor.bottom), default=math.inf)
     return Choice(floor, others, (ground, ceiling), floor is floors[0])
-
-
-def listed(floors: list[Floor]) -> str:
-    more = f" and {len(floors) - _MOST_LISTED:,} more" if len(floors) > _MOST_LISTED else ""
-    return ", ".join(map(str, floors[:_MOST_LISTED])) + more
 
 
 def _floors(scene: FoundryScene) -> list[Floor]:
@@ -107,10 +115,9 @@ def _span(bottom: float | None, top: float | None) -> tuple[float, float]:
 
 
 def _matching(floors: list[Floor], level: str) -> list[Floor]:
-    by_id = [floor for floor in floors if floor.id == level]
-    by_name = [f for f in floors if f.name.strip().casefold() == level.strip().casefold()]
+    named = [floors[index] for index in matching([(f.id, f.name) for f in floors], level)]
     try:
         elevation = float(level)
     except ValueError:
         elevation = math.nan
-    return by_id or by_name or [f for f in floors if f.bottom <= elevation < f.top]
+    return named or [f for f in floors if f.bottom <= elevation < f.top]

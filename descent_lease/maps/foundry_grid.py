@@ -6,6 +6,8 @@ from typing import NamedTuple
 from descent_lease.maps.foundry_schema import FoundryScene
 from descent_lease.maps.source import to_raw
 
+# These are in the order of Foundry's numbers for them.
+_KINDS = ("none", "square", "hex-odd-r", "hex-even-r", "hex-odd-q", "hex-even-q")
 _HEX_ROWS = (2, 3)
 _HEX_COLUMNS = (4, 5)
 
@@ -19,8 +21,22 @@ class Grid(NamedTuple):
     kind: int
 
     @property
-    def is_hex(self) -> bool:
-        return self.kind in _HEX_ROWS + _HEX_COLUMNS
+    def name(self) -> str:
+        return _KINDS[self.kind]
+
+    @property
+    def origin(self) -> list[int]:
+        """The room's `grid_origin`. Foundry's grid starts at the corner of the padded canvas."""
+        if self.name == "none":
+            return [0, 0]
+        x, y = -self.left / self.size, -self.top / self.size
+        # Foundry centres the first unshifted hex on the canvas's edge. The pattern repeats with
+        # each hex along a line, and with every second line.
+        if self.kind in _HEX_ROWS:
+            return [_within(x - 0.5, 1), _within(y, math.sqrt(3))]
+        if self.kind in _HEX_COLUMNS:
+            return [_within(x, math.sqrt(3)), _within(y - 0.5, 1)]
+        return [_within(x, 1), _within(y, 1)]
 
     def place(self, x: float, y: float, path: str) -> tuple[int, int]:
         return to_raw((x - self.left) / self.size, path), to_raw((y - self.top) / self.size, path)
@@ -53,6 +69,11 @@ def grid_of(scene: FoundryScene, before_v10: bool) -> Grid:
         offsets.reverse()
     offset_x, offset_y = offsets[0] if offsets[0] != (None, None) else offsets[1]
     return Grid(size, left - (offset_x or 0), top - (offset_y or 0), kind)
+
+
+def _within(squares: float, period: float) -> int:
+    """The same place in the repeat of the pattern that starts at the picture's corner."""
+    return to_raw(squares % period, "grid") % to_raw(period, "grid")
 
 
 def _round_up(margin: float, step: float) -> float:

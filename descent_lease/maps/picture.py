@@ -1,4 +1,4 @@
-"""Map pictures. They are stored and served as they came, never decoded."""
+"""Map pictures. They are stored and served as they came. decode.py checks that they are whole."""
 
 import binascii
 import re
@@ -8,6 +8,7 @@ from descent_lease.core.errors import Invalid
 _SIGNATURES = re.compile(
     rb"(?P<png>\x89PNG\r\n\x1a\n)|(?P<jpeg>\xff\xd8\xff)|(?P<webp>RIFF....WEBP)", re.DOTALL
 )
+_PATH = re.compile(r"(?!data:)(?=.{1,2048}$).*?[.:\\].*")
 
 
 def is_picture(head: bytes) -> bool:
@@ -20,6 +21,11 @@ def media_type(head: bytes) -> str:
     if match is None:
         raise Invalid("the picture is not a PNG, JPEG or WebP")
     return f"image/{match.lastgroup}"
+
+
+def is_path(text: object) -> bool:
+    """Whether this names a picture kept elsewhere. Base64 has no dots, colons or backslashes."""
+    return isinstance(text, str) and _PATH.fullmatch(text) is not None
 
 
 def embedded_picture(text: object, field: str) -> bytes | None:

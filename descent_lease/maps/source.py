@@ -1,6 +1,8 @@
 """What the readers of other programs' maps share."""
 
 import math
+import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Any, TypeVar
 
@@ -19,6 +21,7 @@ class Draft:
 
     scene: Scene
     picture: bytes | None = None
+    floor: str = ""  # This is its name, if the map is one floor of several.
     imported: list[str] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)
 
@@ -71,6 +74,23 @@ def length_of(value: object) -> int:
 def check_count(count: int, noun: str, limit: int) -> None:
     if count > limit:
         raise TooLarge(f"the map has {counted(count, noun)}; the limit is {limit:,}")
+
+
+def matching(choices: list[tuple[str, str]], wanted: str) -> list[int]:
+    """Each choice is an id and a name. Return the indexes with that id, or else with that name."""
+    name = _plain(wanted)
+    by_id = [index for index, choice in enumerate(choices) if choice[0] == wanted]
+    return by_id or [index for index, choice in enumerate(choices) if _plain(choice[1]) == name]
+
+
+def _plain(name: str) -> str:
+    return unicodedata.normalize("NFC", name).strip().casefold()
+
+
+def listed(choices: Sequence[object]) -> str:
+    more = len(choices) - limits.MAX_SCENES
+    shown = ", ".join(map(str, choices[: limits.MAX_SCENES]))
+    return f"{shown} and {more:,} more" if more > 0 else shown
 
 
 def counted(count: int, noun: str) -> str:

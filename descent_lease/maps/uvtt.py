@@ -8,8 +8,8 @@ from descent_lease.core import limits
 from descent_lease.core.data import Json
 from descent_lease.core.state.scene import Scene
 from descent_lease.core.state.wall import Wall, Walls
-from descent_lease.document.reading import validate
-from descent_lease.maps.picture import embedded_picture
+from descent_lease.document.reading import excerpt, validate
+from descent_lease.maps.picture import embedded_picture, is_path
 from descent_lease.maps.source import (
     Draft,
     Foreign,
@@ -18,6 +18,7 @@ from descent_lease.maps.source import (
     length_of,
     tally,
     to_extent,
+    to_range,
     to_raw,
 )
 
@@ -44,15 +45,22 @@ class Portal(Foreign):
     closed: bool = True
 
 
+class Light(Foreign):
+    position: Point | None = None
+    range: float = 0
+
+
 class UniversalMap(Foreign):
     resolution: Resolution
     line_of_sight: Items[Items[Point]] = Field(default_factory=list)
     objects_line_of_sight: Items[Items[Point]] = Field(default_factory=list)
     portals: Items[Portal] = Field(default_factory=list)
+    lights: Items[Light] = Field(default_factory=list)
 
 
 def read_uvtt(fields: Json) -> Draft:
     check_count(_wall_count(fields), "wall", limits.MAX_WALLS)
+    check_count(length_of(fields.get("lights")), "light", limits.MAX_LIGHTS)
     source = validate(UniversalMap, fields)
     origin, size = source.resolution.map_origin, source.resolution.map_size
 
@@ -66,18 +74,30 @@ def read_uvtt(fields: Json) -> Draft:
             walls += (Wall(*a, *b) for a, b in pairwise(points))
     for index, portal in enumerate(source.portals):
         a, b = (place(point, f"portals[{index}].bounds") for point in portal.bounds)
-        walls.append(Wall(*a, *b, door="closed" if portal.closed else "open"))
+        # The format does not tell a window from an open door. This is right for a window, and a
+        # player can open it if it was a door.
+        walls.append(Wall(*a, *b, door="closed", sight="block" if portal.closed else "none"))
+    lights = []
+    for index, light in enumerate(source.lights):
+        if light.position and light.range > 0:
+            x, y = place(light.position, f"lights[{index}].position")
+            lights.append({"x": x, "y": y, "radius": to_range(light.range)})
 
     width, height = (to_extent(side, "resolution.map_size") for side in (size.x, size.y))
-    return Draft(
-        Scene(width, height, walls=Walls(walls)),
-        embedded_picture(fields.get("image"), "image"),
-        imported=tally(
-            {"open door": sum(not portal.closed for portal in source.portals)},
-            "The format does not tell windows from open doors, so check the {}.",
-        ),
-        left_out=tally({"light": length_of(fields.get("lights"))}, "{}: rooms have no lighting."),
+    draft = Draft(Scene(width, height, lights=lights, walls=Walls(walls)))
+    draft.imported += tally(
+        {"see-through door": sum(not portal.closed for portal in source.portals)},
+        "{}, shut: the format does not tell windows from open doors.",
     )
+    draft.left_out += tally(
+        {"light": len(source.lights) - len(lights)}, "{} with no position or no range."
+    )
+    if is_path(image := fields.get("image")):
+        where = excerpt(str(image))
+        draft.left_out.append(f'The picture, which is in "{where}": upload it to the scene.')
+    else:
+        draft.picture = embedded_picture(image, "image")
+    return draft
 
 
 def _wall_count(fields: Json) -> int:

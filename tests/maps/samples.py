@@ -5,10 +5,9 @@ import json
 from typing import Any
 
 from descent_lease.maps.convert import Converted, convert
+from tests.support.pictures import png
 
-PNG = b"\x89PNG\r\n\x1a\n" + bytes(range(40))
-JPEG = b"\xff\xd8\xff\xe0" + bytes(range(40))
-WEBP = b"RIFF\x24\x00\x00\x00WEBPVP8 " + bytes(range(40))
+PNG = png(64)
 GHOUL = "7d9f2c1e-53a4-4b0c-9a61-0c2f6e8b1d37"
 
 
@@ -16,8 +15,12 @@ def encoded(picture: bytes) -> str:
     return base64.b64encode(picture).decode()
 
 
-def converted(fields: Any, level: str | None = None) -> Converted:
-    return convert(json.dumps(fields).encode(), level)
+def converted(fields: Any, level: str | None = None, every: bool = False) -> Converted:
+    return convert(json.dumps(fields).encode(), level, every)
+
+
+def pack(*documents: Any) -> bytes:
+    return "".join(json.dumps(each, ensure_ascii=False) + "\n" for each in documents).encode()
 
 
 def line(*points: tuple[float, float]) -> list[dict[str, float]]:
@@ -38,7 +41,7 @@ def uvtt(**changes: Any) -> dict[str, Any]:
             {"position": {"x": 0, "y": 0}, "bounds": line((6, 4.5), (6, 5.5)), "closed": True},
             {"bounds": line((3, 2), (3, 3)), "closed": False},
         ],
-        "lights": [{"range": 4}],
+        "lights": [{"position": {"x": 4, "y": 3}, "range": 4.5}, {"range": 4}],
         "image": encoded(PNG),
     } | changes
 

@@ -7,9 +7,10 @@ import pytest
 from descent_lease.core import limits
 from descent_lease.core.errors import Invalid, TooLarge
 from descent_lease.document.reading import read_json
-from descent_lease.document.room import read_scene
+from descent_lease.document.room import read_room
 from descent_lease.maps.picture import media_type
-from tests.maps.samples import GHOUL, JPEG, PNG, WEBP, room
+from tests.maps.samples import GHOUL, PNG, room
+from tests.support.pictures import encoded_as
 
 
 def with_entity(more: str) -> bytes:
@@ -51,7 +52,7 @@ def with_entity(more: str) -> bytes:
 )
 def test_a_bad_document_is_refused_with_a_short_printable_cause(content, message):
     with pytest.raises(Invalid) as refusal:
-        read_scene(content)
+        read_room(content)
     text = str(refusal.value)
     assert message in text
     assert text.isprintable() and len(text) < 200
@@ -60,11 +61,11 @@ def test_a_bad_document_is_refused_with_a_short_printable_cause(content, message
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"])
 def test_the_encodings_that_windows_saves_are_read(encoding):
     content = json.dumps(room(name="Château 🐉"), ensure_ascii=False).encode(encoding)
-    assert read_scene(content).name == "Château 🐉"
+    assert read_room(content).settings.name == "Château 🐉"
 
 
 def test_whole_numbers_may_be_written_as_floats():
-    scene = read_scene(b'{"width": 512.0, "height": 1e3}')
+    scene = read_room(b'{"width": 512.0, "height": 1e3}').main
     assert (repr(scene.width), repr(scene.height)) == ("512", "1000")
 
 
@@ -72,7 +73,7 @@ def test_whole_numbers_may_be_written_as_floats():
 def test_one_id_spelled_two_ways_is_used_twice(spelling):
     entities = [{"id": id, "x": 1, "y": 1} for id in (GHOUL, spelling)]
     with pytest.raises(Invalid, match=f"{GHOUL} is used twice"):
-        read_scene(json.dumps(room(entities=entities)).encode())
+        read_room(json.dumps(room(entities=entities)).encode())
 
 
 def test_json_with_too_many_values_is_refused_before_it_is_parsed():
@@ -81,7 +82,8 @@ def test_json_with_too_many_values_is_refused_before_it_is_parsed():
 
 
 def test_a_picture_is_known_by_its_first_bytes():
-    types = [media_type(picture[:12]) for picture in (PNG, JPEG, WEBP)]
+    pictures = PNG, encoded_as(".jpg"), encoded_as(".webp")
+    types = [media_type(picture[:12]) for picture in pictures]
     assert types == ["image/png", "image/jpeg", "image/webp"]
 
 
@@ -91,9 +93,9 @@ def test_anything_else_is_not_a_picture(head):
         media_type(head)
 
 
-def test_the_modules_that_the_server_imports_do_not_load_numpy():
+def test_the_modules_that_the_server_imports_load_neither_numpy_nor_libvips():
     script = (
-        "import sys, descent_lease.document.room, descent_lease.maps.picture;"
-        "print('numpy' in sys.modules)"
+        "import sys, descent_lease.server.http.app;"
+        "print('numpy' in sys.modules or 'pyvips' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "False"

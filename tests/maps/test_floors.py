@@ -1,6 +1,6 @@
 import pytest
 
-from descent_lease.core.errors import Invalid
+from descent_lease.core.errors import Invalid, TooLarge
 from tests.maps.samples import converted, foundry, room, token, uvtt, wall
 
 
@@ -14,7 +14,7 @@ def heights(bottom, top):
 
 
 def contents(fields, level):
-    scene = converted(fields, level).scene
+    scene = converted(fields, level).room.main
     return [wall.ay // 1024 for wall in scene.walls], [e.name for e in scene.entities.values()]
 
 
@@ -99,3 +99,44 @@ def test_the_report_counts_what_the_other_floors_hold():
 def test_a_level_is_never_silently_ignored(fields):
     with pytest.raises(Invalid, match="only one floor"):
         converted(fields, "Loft")
+
+
+def test_every_floor_becomes_a_scene():
+    result = converted(LEVELS, every=True)
+    found = {
+        id: (scene.name, len(scene.walls), [(e.name, e.scene) for e in scene.entities.values()])
+        for id, scene in result.room.scenes.items()
+    }
+    assert found == {
+        "main": ("Barrow, Hall", 2, [("Rat", "main")]),
+        "loft": ("Barrow, Loft", 2, [("Bat", "loft")]),
+    }
+    assert '"Barrow, Loft": 2 walls.' in result.imported
+    assert not any("other floors" in line for line in result.left_out)
+
+
+@pytest.mark.parametrize("fields", [uvtt(), room(), foundry()])
+def test_every_floor_of_a_map_with_one_is_that_map(fields):
+    assert converted(fields, every=True) == converted(fields)
+
+
+@pytest.mark.parametrize(
+    ("fields", "upstairs"),
+    [
+        (LEVELS, {"levels": ["upper"]}),
+        (LEVELS, {"elevation": 25}),
+        (NAMED, {"flags": {"levels": {"rangeBottom": 10}}}),
+    ],
+)
+def test_a_light_shines_only_on_its_floor(fields, upstairs):
+    lights = [{"config": {"dim": 5}}, {"config": {"dim": 10}} | upstairs]
+    scenes = converted(fields | {"lights": lights}, every=True).room.scenes.values()
+    radii = {scene.name: [light["radius"] for light in scene.lights] for scene in scenes}
+    assert radii.pop("Barrow, Loft") == [2048]
+    assert list(radii.values()) == [[1024]]
+
+
+def test_more_floors_than_a_room_holds_are_refused():
+    levels = [{"_id": str(number)} for number in range(257)]
+    with pytest.raises(TooLarge, match="257 floors; the limit is 256"):
+        converted(foundry(levels=levels), every=True)

@@ -1,7 +1,10 @@
+import math
+
 import pytest
 
 from descent_lease.core import limits
 from descent_lease.core.errors import Invalid, TooLarge
+from descent_lease.core.geometry.grid import Grid
 from descent_lease.core.state.wall import Wall
 from tests.maps.samples import converted, foundry, token, wall
 
@@ -10,14 +13,14 @@ OLD_GRID = {"grid": 100, "gridType": 1, "gridDistance": 5}
 
 
 def only_entity(**changes):
-    [entity] = converted(foundry(**changes)).scene.entities.values()
+    [entity] = converted(foundry(**changes)).room.main.entities.values()
     return entity
 
 
 def test_a_scene_is_measured_from_its_picture():
-    scene = converted(foundry()).scene
+    scene = converted(foundry()).room.main
     assert (scene.name, scene.width, scene.height, scene.fog) == ("Barrow", 20480, 10240, True)
-    assert scene.walls == (PLAIN,)
+    assert list(scene.walls) == [PLAIN]
 
 
 @pytest.mark.parametrize(
@@ -35,7 +38,7 @@ def test_a_scene_is_measured_from_its_picture():
     ],
 )
 def test_padding_and_each_version_s_offset_are_taken_off(changes, start):
-    assert converted(foundry(**changes)).scene.walls[0][:2] == start
+    assert converted(foundry(**changes)).room.main.walls[0][:2] == start
 
 
 @pytest.mark.parametrize(
@@ -63,7 +66,8 @@ def test_padding_and_each_version_s_offset_are_taken_off(changes, start):
     ],
 )
 def test_every_kind_of_wall(fields, expected):
-    assert converted(foundry(walls=[wall(**fields)])).scene.walls == (PLAIN._replace(**expected),)
+    walls = converted(foundry(walls=[wall(**fields)])).room.main.walls
+    assert list(walls) == [PLAIN._replace(**expected)]
 
 
 def test_a_token_is_placed_by_its_centre_and_keeps_its_flags():
@@ -73,37 +77,38 @@ def test_a_token_is_placed_by_its_centre_and_keeps_its_flags():
 
 
 @pytest.mark.parametrize(
-    ("fields", "scene", "sight"),
+    ("fields", "scene", "sight", "darkvision"),
     [
-        ({"vision": True, "dimSight": 60, "brightSight": 30}, OLD_GRID, 12288),
-        ({"vision": True, "dimSight": 0, "brightSight": 30}, OLD_GRID, 6144),
-        ({"vision": True, "dimSight": 0, "brightSight": ""}, OLD_GRID, None),
-        ({"vision": False, "dimSight": 60}, OLD_GRID, 0),
-        ({"sight": {"enabled": True, "range": 3}}, {"grid": {"size": 100, "distance": 1.5}}, 2048),
-        ({"sight": {"enabled": True, "range": None}, "vision": False, "dimSight": 5}, {}, None),
-        ({"sight": {"enabled": False, "range": 60}}, {}, 0),
-        ({"sight": {"range": 60}}, {"environment": {"globalLight": {"enabled": True}}}, None),
-        (
-            {"sight": {"range": 60}},
-            {"globalLight": True, "globalLightThreshold": 0.5, "darkness": 0.9},
-            12288,
-        ),
+        ({"vision": True, "dimSight": 60, "brightSight": 30}, OLD_GRID, None, 12800),
+        ({"vision": True, "dimSight": 0, "brightSight": 30}, OLD_GRID, None, 6656),
+        ({"vision": True, "dimSight": 0, "brightSight": ""}, OLD_GRID, None, 0),
+        ({"vision": False, "dimSight": 60}, OLD_GRID, 0, 12800),
+        ({"sight": {"range": 3}}, {"grid": {"size": 100, "distance": 1.5}}, None, 2560),
+        ({"sight": {"enabled": True, "range": None}, "vision": False, "dimSight": 5}, {}, None, 0),
+        ({"sight": {"enabled": False, "range": 60}}, {}, 0, 12800),
+        ({"sight": {"range": 60}, "width": 2, "height": 3}, {}, None, 13824),
+        ({"detectionModes": [{"id": "basicSight", "range": 30}]}, {}, None, 6656),
+        ({"dimSight": 60, "detectionModes": {"basicSight": {"enabled": False}}}, {}, None, 0),
+        ({"detectionModes": {"lightPerception": {"range": 30}}}, {}, 6656, 0),
+        ({"detectionModes": {"lightPerception": {"range": None}}}, {}, None, 0),
+        ({"dimSight": 5, "detectionModes": {"lightPerception": {"enabled": 0}}}, {}, 1536, 1536),
     ],
 )
-def test_a_token_s_sight(fields, scene, sight):
-    assert only_entity(tokens=[token(**fields)], **scene).sight == sight
+def test_a_token_s_sight(fields, scene, sight, darkvision):
+    entity = only_entity(tokens=[token(**fields)], **scene)
+    assert (entity.sight, entity.darkvision) == (sight, darkvision)
 
 
 def test_a_token_keeps_its_id_when_the_scene_is_edited():
     edited = foundry(name="Renamed", tokens=[token(_id="new"), token(x=900)])
-    assert list(converted(edited).scene.entities)[1] == only_entity().id
+    assert list(converted(edited).room.main.entities)[1] == only_entity().id
 
 
 def test_tokens_with_no_id_or_the_same_one_are_all_kept():
     scene = foundry(tokens=[token(), token(), token(_id=None), token(_id=None)])
-    ids = list(converted(scene).scene.entities)
+    ids = list(converted(scene).room.main.entities)
     assert len(ids) == 4
-    assert ids == list(converted(scene).scene.entities)
+    assert ids == list(converted(scene).room.main.entities)
 
 
 def test_names_are_cut_to_what_a_room_holds():
@@ -114,7 +119,7 @@ def test_names_are_cut_to_what_a_room_holds():
 def test_the_report_warns_of_what_a_gm_would_trip_over():
     result = converted(foundry(tokenVision=False, tokens=[token(x=0, vision=False)], tiles=[{}]))
     report = " ".join(result.imported + result.left_out)
-    assert not result.scene.fog
+    assert not result.room.main.fog
     for phrase in ("Fog is off", "Vision is off for 1 token", "off the map", "1 tile", "picture"):
         assert phrase in report
 
@@ -142,10 +147,50 @@ def test_hex_grids(changes, origin, cell, box):
     def raw(x, y):
         return pytest.approx([(x - origin[0]) / cell * 1024, (y - origin[1]) / cell * 1024], abs=1)
 
-    scene = converted(foundry(**changes)).scene
+    scene = converted(foundry(**changes)).room.main
     [entity] = scene.entities.values()
     assert list(scene.walls[0][:2]) == raw(600, 400)
     assert [entity.x, entity.y] == raw(700 + box[0] / 2, 500 + box[1] / 2)
+
+
+@pytest.mark.parametrize(
+    ("changes", "kind", "origin"),
+    [
+        ({}, "square", [0, 0]),
+        ({"background": {"offsetX": 25, "offsetY": -25}}, "square", [256, 768]),
+        ({"grid": {"type": 0, "size": 100}, "shiftX": 25, "background": None}, "none", [0, 0]),
+    ],
+)
+def test_the_grid_is_kept(changes, kind, origin):
+    scene = converted(foundry(**changes)).room.main
+    assert (scene.grid, scene.grid_origin) == (kind, origin)
+
+
+@pytest.mark.parametrize("padding", [0, 0.1, 0.25, 0.3])
+@pytest.mark.parametrize("is_old", [False, True])
+@pytest.mark.parametrize(
+    ("number", "kind"), [(2, "hex-odd-r"), (3, "hex-even-r"), (4, "hex-odd-q"), (5, "hex-even-q")]
+)
+def test_tokens_sit_on_the_centres_of_hexes(number, kind, is_old, padding):
+    size = 100 * math.sqrt(3) / 2 if is_old else 100
+
+    def in_hex(line, place):
+        """Foundry's top left for a token. Lines that are not shifted start half a hex outside."""
+        is_shifted = (line % 2 == 1) == ("odd" in kind)
+        corner = (place - (0 if is_shifted else 0.5)) * size, line * size * math.sqrt(3) / 2
+        return token(**dict(zip("xy" if kind.endswith("r") else "yx", corner, strict=True)))
+
+    fields = (
+        {"grid": 100, "gridType": number} if is_old else {"grid": {"type": number, "size": 100}}
+    )
+    tokens = [in_hex(line, place) for line in (7, 8, 9, 14) for place in (8, 11)]
+    shift = {"background": None, "shiftX": 13, "shiftY": -31}
+    scene = converted(foundry(**fields, **shift, padding=padding, tokens=tokens)).room.main
+    assert (scene.grid, len(scene.entities)) == (kind, 8)
+    grid = Grid(scene.grid, scene.grid_origin)
+    for entity in scene.entities.values():
+        at = entity.x, entity.y
+        assert math.dist(at, grid.centre(grid.cell_at(at))) < 2
 
 
 @pytest.mark.parametrize(

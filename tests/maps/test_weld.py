@@ -111,7 +111,7 @@ def test_no_tangle_loses_a_joint_or_a_wall():
 def test_a_heap_of_walls_is_imported_with_a_warning():
     heap = [line((i / 1024, 0), (i / 1024 + 50, 50)) for i in range(3000)]
     result = converted(uvtt(line_of_sight=heap))
-    assert len(result.scene.walls) == 3003
+    assert len(result.room.main.walls) == 3003
     assert "too many walls overlap" in result.left_out[-1]
 
 

@@ -39,7 +39,7 @@ def import_file(
     ids = []
     for id, each in _renamed(file, scene).items():
         if add:
-            id = _unused_id(transaction.state, id)
+            id = unused_id(transaction.state, id)
         _import_scene(transaction, id, each, settings, not (is_whole and id == MAIN_SCENE))
         ids.append(id)
     return ids
@@ -65,11 +65,11 @@ def _renamed(file: RoomState, scene: str | None) -> dict[str, Scene]:
     renamed = RoomState({scene: file.main})
     for id, each in file.scenes.items():
         if id != MAIN_SCENE:
-            renamed.scenes[_unused_id(renamed, f"{scene}-{id}"[:64])] = each
+            renamed.scenes[unused_id(renamed, f"{scene}-{id}"[:64])] = each
     return renamed.scenes
 
 
-def _unused_id(room: RoomState, wanted: str) -> str:
+def unused_id(room: RoomState, wanted: str) -> str:
     numbered = (f"{wanted[:60]}-{number}" for number in count(2))
     return next(id for id in numbered if id not in room.scenes) if wanted in room.scenes else wanted
 

@@ -1,6 +1,5 @@
 """Routes for files: pictures, importing a map and exporting a room."""
 
-import asyncio
 import contextlib
 from collections.abc import AsyncIterator
 from pathlib import Path
@@ -27,11 +26,6 @@ from descent_lease.server.http.rooms import create_or_change
 router = routing.router("files")
 
 _PICTURE_TYPES = ("image/png", "image/jpeg", "image/webp")
-
-
-def _head(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return file.read(16)
 
 
 @contextlib.asynccontextmanager
@@ -84,11 +78,11 @@ async def get_picture(call: ViewerCall, scene: SceneChoice = None) -> Response:
 async def put_picture(call: GmCall, scene: SceneChoice = None) -> Json:
     """The picture is stretched over the scene, and whoever watches that can fetch all of it."""
     await call.wait_to_upload()
-    async with spooled(call.request, limits.MAX_FILE_BYTES) as (path, _):
+    async with spooled(call.request, limits.MAX_FILE_BYTES) as (path, size):
 
         async def put() -> Json:
             id = call.scene_id(scene)
-            media_type(await asyncio.to_thread(_head, path))
+            await uploads.check_picture(call.node.reader, path, size)
             async with _stored_picture(call, path) as digest:
                 return await call.submit(lambda each: change_picture(each, id, digest))
 
@@ -111,14 +105,22 @@ async def import_map(
     response: Response,
     scene: SceneChoice = None,
     add: Annotated[bool, Query(description="Replace nothing: number the id if taken")] = False,
-    level: Annotated[str, Query(max_length=limits.MAX_NAME_LENGTH, description="A floor")] = "",
+    level: Annotated[
+        str, Query(max_length=limits.MAX_NAME_LENGTH, description="A floor, or a pack's scene")
+    ] = "",
+    every: Annotated[bool, Query(alias="all", description="Every floor and scene")] = False,
 ) -> Json:
-    """Load a Universal VTT map, Foundry scene or room file. An admin can create the room so."""
+    """Load a Universal VTT map, a Foundry scene or pack, or a room file.
+
+    An admin can create the room so.
+    """
     await call.wait_to_upload()
     async with spooled(call.request, limits.MAX_FILE_BYTES) as (path, size):
 
         async def load() -> Json:
-            file = await uploads.read_map(call.node.reader, path, size, level, scene or MAIN_SCENE)
+            meant_for = MAIN_SCENE if add or scene is None else scene
+            order = uploads.MapOrder(level, every, meant_for, adds=add and call.exists)
+            file = await uploads.read_map(call.node.reader, path, size, order)
             report = {"imported": file.imported, "left_out": file.left_out}
 
             def plan(transaction: Transaction) -> None:
