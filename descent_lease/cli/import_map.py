@@ -77,7 +77,8 @@ def command(
     if add and scenes[0] not in (wanted, MAIN_SCENE):
         print(f"The scene {wanted} is untouched. To replace it, give --scene {wanted} --replace.")
     if further := [id for id in scenes if id != MAIN_SCENE]:
-        print(f"To send the party there: descent-lease gm send {further[0]} --room {room}")
+        send = f"descent-lease gm send TOKEN... {further[0]} --room {room}"
+        print(f"To send the party there, name their tokens in: {send}")
     print(f"GM link: {link}")
 
 

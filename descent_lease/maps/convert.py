@@ -5,10 +5,9 @@ from typing import NamedTuple
 from uuid import UUID, uuid5
 
 from descent_lease.core import limits
-from descent_lease.core.changes.imports import unused_id
 from descent_lease.core.data import Json
 from descent_lease.core.errors import Invalid, TooLarge
-from descent_lease.core.ids import MAIN_SCENE
+from descent_lease.core.ids import MAIN_SCENE, unused_scene_id
 from descent_lease.core.state.room import RoomState, Settings
 from descent_lease.core.state.scene import Scene
 from descent_lease.core.state.wall import Walls
@@ -48,7 +47,7 @@ def convert(content: bytes, level: str | None = None, every: bool = False) -> Co
     room, drafts = RoomState({}), dict[str, Draft]()
     for draft in read_drafts(file, level or None, every):
         wanted = scene_id_for(draft.floor or draft.scene.name) if drafts else MAIN_SCENE
-        id = unused_id(room, wanted)
+        id = unused_scene_id(wanted, room.scenes)
         _add_scene(room, id, draft.scene)
         drafts[id] = draft
     room.settings = Settings(room.main.name)

@@ -175,7 +175,8 @@ class FoundryToken(Foreign):
     def is_invisible(self) -> bool:
         conditions = [item for item in self.items or [] if item.type == "condition"]
         marks = [mark for effect in (self.effects or []) + conditions for mark in effect.marks]
-        texts = [mark for mark in (*marks, *self.icons, self.overlay) if isinstance(mark, str)]
+        marks += [*self.icons, self.overlay]
+        texts = [mark.strip() for mark in marks if isinstance(mark, str)]
         return self.alpha == 0 or any(map(_UNSEEN.fullmatch, texts))
 
 

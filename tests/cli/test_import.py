@@ -60,7 +60,9 @@ def test_importing_again_adds_scenes_and_destroys_nothing(run_import, admin):
     assert "Scene: main\n" in run_import(foundry(), "--room", "again").stdout
     before = admin.room("again").get()
     first, second = (run_import(uvtt(), "--room", "again", name="Old Café.uvtt") for _ in range(2))
-    assert "gm send old-cafe --room again" in first.stdout and "untouched" not in first.stdout
+    assert (
+        "gm send TOKEN... old-cafe --room again" in first.stdout and "untouched" not in first.stdout
+    )
     assert "Scene: old-cafe-2\nThe scene old-cafe is untouched" in second.stdout
     named = run_import(uvtt(), "--room", "again", "--scene", "main")
     assert "Scene: main-2\n" in named.stdout

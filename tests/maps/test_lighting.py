@@ -92,7 +92,7 @@ def test_a_token_s_light_starts_at_its_edge(fields, radius):
     [
         ({"delta": {"effects": [{"statuses": ["invisible"], "disabled": False}]}}, True),
         ({"delta": {"effects": [{"statuses": ["invisible"], "disabled": True}]}}, False),
-        ({"delta": {"effects": [{"name": "Greater Invisibility"}]}}, True),
+        ({"delta": {"effects": [{"name": "Greater Invisibility "}]}}, True),
         ({"delta": {"effects": [{"name": "See Invisibility", "statuses": ["prone"]}]}}, False),
         ({"delta": {"items": [{"type": "condition", "name": "Undetected"}]}}, True),
         ({"delta": {"items": [{"type": "spell", "name": "Invisibility"}]}}, False),

@@ -2,14 +2,13 @@
 
 from collections.abc import Collection
 from dataclasses import replace
-from itertools import count
 from uuid import UUID, uuid5
 
 from descent_lease.core import limits
 from descent_lease.core.changes.scenes import load_scene, replace_room
 from descent_lease.core.changes.transaction import Transaction
 from descent_lease.core.errors import TooLarge
-from descent_lease.core.ids import MAIN_SCENE
+from descent_lease.core.ids import MAIN_SCENE, unused_scene_id
 from descent_lease.core.state.room import RoomState, Settings
 from descent_lease.core.state.scene import Scene
 
@@ -39,7 +38,7 @@ def import_file(
     ids = []
     for id, each in _renamed(file, scene).items():
         if add:
-            id = unused_id(transaction.state, id)
+            id = unused_scene_id(id, transaction.state.scenes)
         _import_scene(transaction, id, each, settings, not (is_whole and id == MAIN_SCENE))
         ids.append(id)
     return ids
@@ -65,13 +64,8 @@ def _renamed(file: RoomState, scene: str | None) -> dict[str, Scene]:
     renamed = RoomState({scene: file.main})
     for id, each in file.scenes.items():
         if id != MAIN_SCENE:
-            renamed.scenes[unused_id(renamed, f"{scene}-{id}"[:64])] = each
+            renamed.scenes[unused_scene_id(f"{scene}-{id}"[:64], renamed.scenes)] = each
     return renamed.scenes
-
-
-def unused_id(room: RoomState, wanted: str) -> str:
-    numbered = (f"{wanted[:60]}-{number}" for number in count(2))
-    return next(id for id in numbered if id not in room.scenes) if wanted in room.scenes else wanted
 
 
 def _import_scene(
