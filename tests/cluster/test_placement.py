@@ -200,7 +200,7 @@ async def test_a_node_with_another_secret_that_slipped_in_is_sent_nobody(cluster
 
 
 async def test_nodes_that_accept_each_others_secrets_work_together(cluster, monkeypatch):
-    old, new = "the old secret, which is long enough", "the new secret, which is long enough"
+    old, new = "the old secret that is long enough", "the new secret that is long enough"
     for key, signing, accepted in (("a", old, new), ("b", new, old)):
         monkeypatch.setenv("DESCENT_LEASE_OLD_SECRETS", accepted)
         cluster.add(key, secret=signing).start()

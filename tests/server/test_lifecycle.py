@@ -40,7 +40,9 @@ async def test_an_answered_move_survives_a_kill_and_ticks_go_on_rising(own_table
 async def test_a_signal_stops_it_cleanly(own_table, signal_number):
     ana = await own_table.join(ANA)
     await own_table.do("PUT", "//api/rooms/quiet", {"width": 1, "height": 1})
+    await own_table.do("GET", "//api/rooms/quiet")
     polling = asyncio.create_task(own_table.do("GET", "//api/rooms/quiet/events?after=1&wait=50"))
+    await asyncio.wait([polling], timeout=0.5)
     await ana.hold(HERO, (1234, 2345))
     await ana.until(lambda: ana.at(HERO) == (1234, 2345))
     release = await ana.send(codes.RELEASE, HERO)

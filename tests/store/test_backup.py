@@ -43,7 +43,7 @@ async def test_rooms_go_to_postgresql_and_back(postgres_url, tmp_path, open_stor
         (None, last, "restore", "two"),
     ):
         result = cli(store, data, verb, tmp_path / name)
-        assert result.stdout.endswith(" 2 rooms, 17 events, 1 picture.\n"), result.stderr
+        assert result.stdout.endswith(" 3 rooms, 25 events, 1 picture.\n"), result.stderr
     expected = await everything(original)
     assert await everything(open_store(url, first)) == expected
     assert await everything(open_store(None, last)) == expected
@@ -57,7 +57,7 @@ async def test_a_backup_of_a_busy_store_is_one_moment(store, url, data, file, op
             await table.do(move(table.seq + 1))
     restore(None, data.with_name("copy"), file)
     copy = open_store(None, data.with_name("copy"))
-    a, b = [await copy.read_room(room) for room in "ab"]
+    a, b = [(await copy.read_room(room)).state for room in "ab"]
     assert a.seq - b.seq in (0, 1)
     assert a.seq + b.seq == (await saving).events
 
@@ -67,7 +67,7 @@ async def test_half_erased_and_half_uploaded_things_are_left_out(
 ):
     await create(store)
     await create(store, "going")
-    store.database.write(rooms.delete, "going")
+    store.database.write(rooms.delete, "going", None)
     store.database.write(pictures.begin, "upload", "crypt")
     store.database.write(pictures.add_chunk, "upload", 0, b"half")
     back_up(url, data, file)
@@ -79,7 +79,7 @@ async def test_half_erased_and_half_uploaded_things_are_left_out(
 async def test_a_restore_replaces_rooms_only_when_told_to(store, url, data, file):
     await create(store, "another")
     table = await Table.new(store)
-    await table.do(invite(PLAYER))
+    await table.do(move(1), invite(PLAYER))
     back_up(url, data, file)
     await store.delete_room("another")
     await table.do(move(1), revoke(PLAYER, 9.0))
