@@ -47,9 +47,10 @@ MAX_LANDING_CELLS: Final = 2048
 MAX_MESSAGE_LENGTH: Final = 1024
 # Changes in one batch: an area effect on a whole army.
 MAX_BATCH_CHANGES: Final = 1000
-# The ends that are remembered of an entity's moves that left review with no ruling. Past it,
-# every approval of that entity must name the move's id.
-MAX_UNRULED_DROPS: Final = 256
+# Seconds for which an approval with no id may still be meant for a move that was withdrawn, and how
+# many such moves of one entity are told apart. With more, every approval of it needs the id.
+RULING_SECONDS: Final = 3600
+MAX_UNRULED_MOVES: Final = 256
 # Characters in the name of a room, entity or viewer: a label, not a description.
 MAX_NAME_LENGTH: Final = 256
 # Fixed lights in a scene: several times what the most brightly lit published maps have.
@@ -140,6 +141,11 @@ RECEIPT_SECONDS: Final = 24 * 3600
 MAX_DOCUMENT_BYTES: Final = 96 * 1024 * 1024
 # Bytes in a map file or picture. Exports with a large embedded picture reach 125 MB.
 MAX_FILE_BYTES: Final = 256 * 1024 * 1024
+# Pixels in a picture: 16,384 each way, which is the most that a WebP holds, or 117 squares each
+# way at 140 pixels a square. It bounds the time and memory that decoding takes.
+MAX_PICTURE_PIXELS: Final = 2**28
+# Lines in a Foundry pack, each of which is parsed alone: a full room's scenes, edited 250 times.
+MAX_PACK_LINES: Final = 64_000
 # Commas, colons and opening brackets in any JSON, each of which costs memory to parse: three
 # times what a Foundry scene with the most walls has.
 MAX_JSON_MARKS: Final = 16_000_000

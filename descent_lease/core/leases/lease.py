@@ -30,6 +30,7 @@ class Lease(Hold):
         self.granted_spec = entity.spec
         self.drop: Drop | None = None
         self.path: Path = []  # It is set when the drop has been checked against the walls.
+        self.reviewed_at = 0  # This is the tick on which it last went to review.
         self.waiters: set[Connection] = set()  # They have messages that wait for its drop.
 
     def advance(self, action: Action) -> None:

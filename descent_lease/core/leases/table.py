@@ -12,8 +12,9 @@ from descent_lease.core.connections import Connection
 from descent_lease.core.counters import Counters
 from descent_lease.core.leases.lease import Drop, Lease
 from descent_lease.core.leases.rules import Action, State
+from descent_lease.core.leases.unruled import UnruledMoves
 from descent_lease.core.leases.waiting import Waiting
-from descent_lease.core.limits import LEASE_TICKS, MAX_UNRULED_DROPS, NEVER_TICK
+from descent_lease.core.limits import LEASE_TICKS, NEVER_TICK
 from descent_lease.core.messages import Command, Position
 from descent_lease.core.views.encoder import Encoder
 from descent_lease.core.views.entity import Entity
@@ -30,8 +31,7 @@ class LeaseTable:
         self._settled_until = 0
         self.waiting = Waiting()
         self._reviews = 0
-        # For each entity, these are the ends of its moves that left review with no ruling.
-        self._unruled: dict[bytes, set[tuple[int, int]]] = {}
+        self._unruled = UnruledMoves()
         self._encoder = encoder
         self._counters = counters
 
@@ -46,8 +46,7 @@ class LeaseTable:
 
     def could_be_mistaken(self, lease: Lease) -> bool:
         """Whether a ruling that names only this move's end may be meant for an earlier move."""
-        ends = self._unruled.get(lease.entity.key, set())
-        return len(ends) >= MAX_UNRULED_DROPS or lease.path[-1] in ends
+        return self._unruled.has_same_end(lease)
 
     # Answers
 
@@ -84,7 +83,8 @@ class LeaseTable:
             connection.lease_count += 1
         # Picking up one entity of a group under review withdraws the whole group's move.
         for each in [lease] if lease.drop is None else lease.drop.leases:
-            self._note_unruled(each)
+            if each.in_review:
+                self._unruled.withdrawn(each)
             self._advance(each, Action.GRANT)
             each.drop = None
             each.expires_at = tick + LEASE_TICKS
@@ -109,7 +109,7 @@ class LeaseTable:
     def hold_for_review(self, drop: Drop, tick: int) -> None:
         for lease in drop.leases:
             self._advance(lease, Action.REVIEW)
-            lease.expires_at = NEVER_TICK
+            lease.expires_at, lease.reviewed_at = NEVER_TICK, tick
             self._resume(lease)
         if drop.release is not None:
             # A room's ticks only ever rise, so no other load of it can make the same id.
@@ -123,9 +123,8 @@ class LeaseTable:
         # The answer comes last, so a client that has it has heard of the whole group.
         for lease in drop.leases[::-1]:
             self._counters.finalised += 1
-            # Cancelling a drag must not make a late approval of a withdrawn move look safe.
-            if drop.release is None or not lease.is_at_anchor():
-                self._unruled.pop(lease.entity.key, None)
+            if cause != codes.CAUSE_SAVED:
+                self._unruled.ruled(lease)
             self._remove(lease, Action.FINISH, False)
             if drop.release is not None and lease is drop.leases[0]:
                 _tell(lease.holder, self._encoder.finalised(drop.release, lease.entity))
@@ -157,10 +156,10 @@ class LeaseTable:
                 late = Command(release.verb, release.entity, release.correlation, False, [])
                 self.waiting.resume_after(lease.holder, late)
         for lease, cause in causes.items():
-            if cause == codes.CAUSE_REFUSED or cause == codes.CAUSE_OVERRIDDEN:
-                self._unruled.pop(lease.entity.key, None)
-            else:
-                self._note_unruled(lease)
+            if cause == codes.CAUSE_REFUSED:
+                self._unruled.ruled(lease)
+            elif lease.in_review:
+                self._unruled.withdrawn(lease)
             spec = lease.entity.spec
             self._remove(
                 lease, Action.REVOKE, spec.x == lease.anchor_x and spec.y == lease.anchor_y
@@ -198,12 +197,6 @@ class LeaseTable:
     def _resume(self, lease: Lease) -> None:
         while lease.waiters:
             self.waiting.resume(lease.waiters.pop())
-
-    def _note_unruled(self, lease: Lease) -> None:
-        if lease.in_review:
-            ends = self._unruled.setdefault(lease.entity.key, set())
-            if len(ends) < MAX_UNRULED_DROPS:
-                ends.add(lease.path[-1])
 
     def _remove(self, lease: Lease, action: Action, returned: bool) -> None:
         self._advance(lease, action)
