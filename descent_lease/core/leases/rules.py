@@ -133,7 +133,7 @@ def check_keep(
 
     `anchor` is the entity as it was when it was granted, and `spec` is what it has become.
     """
-    if spec is None:
+    if spec is None or _is_hidden_from(holder, spec):
         return codes.CAUSE_ENTITY_GONE
     if spec.scene != anchor.scene:
         # To anyone who cannot follow it there, it might as well have been deleted.
@@ -149,3 +149,9 @@ def check_keep(
     if state is State.IN_REVIEW and not settings.review:
         return codes.CAUSE_REVIEW_OFF
     return None
+
+
+def _is_hidden_from(holder: Connection, spec: EntitySpec) -> bool:
+    if holder.gm or not spec.hidden:
+        return False
+    return holder.viewer not in spec.owners + spec.observers + spec.visible_to
