@@ -5,24 +5,17 @@ import random
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from shapely import LineString, Point
+from shapely import Point
 
 from descent_lease.core.geometry.wall_grid import WallGrid, within_distance
 from descent_lease.core.limits import MAX_COORDINATE
 from descent_lease.core.state.wall import Wall
+from tests.core import random_rooms
+from tests.core.sight_oracle import can_walk, has_line, shape
 
 
 def grid(*walls):
-    return WallGrid(walls, 8192, 8192)
-
-
-def shape(x0, y0, x1, y1):
-    return Point(x0, y0) if (x0, y0) == (x1, y1) else LineString([(x0, y0), (x1, y1)])
-
-
-def touches_none(walls, line):
-    ray = shape(*line)
-    return not any(ray.intersects(shape(*wall[:4])) for wall in walls)
+    return WallGrid(list(walls), 8192, 8192)
 
 
 # A coarse lattice, reaching outside the scene, makes joints, overlaps and cell edges common.
@@ -38,7 +31,19 @@ def test_agrees_with_shapely_on_a_lattice(segments, lines):
     # Filler, far outside, makes the grid fine without blocking anything.
     kernel = grid(*walls, *[Wall(-9000, -9000, -9001, -9000)] * 200)
     for line in lines:
-        assert kernel.can_see(*line) == kernel.can_walk(*line) == touches_none(walls, line)
+        assert kernel.can_see(*line) == has_line(walls, line[:2], line[2:])
+        assert kernel.can_walk(*line) == can_walk(walls, line[:2], line[2:])
+
+
+def test_agrees_with_shapely_on_every_kind_of_wall():
+    dice = random.Random(1)
+    for _ in range(100):
+        walls = [random_rooms.wall(dice) for _ in range(6)]
+        kernel = grid(*walls)
+        for _ in range(20):
+            start, end = random_rooms.point(dice), random_rooms.point(dice)
+            assert kernel.can_see(*start, *end) == has_line(walls, start, end)
+            assert kernel.can_walk(*start, *end) == can_walk(walls, start, end)
 
 
 @pytest.mark.parametrize("size", [4096, 100_000, MAX_COORDINATE])
@@ -50,17 +55,17 @@ def test_agrees_with_shapely_on_random_maps(size):
         return x, y, *(min(size, n + rng.randint(-reach, reach)) for n in (x, y))
 
     walls = [Wall(*near(size // 30)) for _ in range(150)]
-    kernel = WallGrid(tuple(walls), size, size)
+    kernel = WallGrid(walls, size, size)
     lines = [near(size // 3) for _ in range(150)]
     lines += [(*near(0)[:2], wall.ax, wall.ay) for wall in walls[:20]]
     answers = [kernel.can_see(*line) for line in lines]
-    assert answers == [touches_none(walls, line) for line in lines]
+    assert answers == [has_line(walls, line[:2], line[2:]) for line in lines]
     assert 20 < sum(answers) < 150
 
 
 def test_is_exact_at_the_largest_coordinates():
     far = MAX_COORDINATE
-    kernel = WallGrid((Wall(far - 1, far - 1, far, -far),), far, far)
+    kernel = WallGrid([Wall(far - 1, far - 1, far, -far)], far, far)
     assert not kernel.can_see(-far, -far, far, far)
     assert kernel.can_see(-far, -far + 1, far, far)
 
@@ -108,6 +113,22 @@ def test_kinds_of_wall(kind, sees, walks):
     assert (kernel.can_see(*ACROSS), kernel.can_walk(*ACROSS)) == (sees, walks)
 
 
+@pytest.mark.parametrize("other", [(0, 500), (2000, 500), (1000, 2000)])
+def test_a_point_on_a_wall_sees_and_is_seen_and_can_be_left_but_not_reached(other):
+    kernel, on_it = grid(upright(1000)), (1000, 500)
+    assert kernel.can_see(*on_it, *other)
+    assert kernel.can_see(*other, *on_it)
+    assert kernel.can_walk(*on_it, *other)
+    assert not kernel.can_walk(*other, *on_it)
+
+
+def test_standing_on_one_wall_does_not_help_with_the_next():
+    kernel = grid(upright(1000), upright(1001))
+    assert not kernel.can_see(1000, 500, 2000, 500)
+    assert not kernel.can_see(2000, 500, 1000, 500)
+    assert not kernel.can_walk(1000, 500, 2000, 500)
+
+
 @pytest.mark.parametrize("side", ["left", "right"])
 def test_a_one_way_wall_blocks_from_its_side(side):
     # Walking down the screen, the right hand is to the west.
@@ -134,12 +155,8 @@ def test_the_second_limited_wall_blocks_and_a_joint_counts_once(segments, sees):
 
 @given(st.lists(st.tuples(*[lattice] * 4), max_size=4), st.tuples(*[lattice] * 4))
 def test_limited_walls_agree_with_shapely(segments, line):
-    ray = shape(*line)
-    contacts = [ray.intersection(shape(*ends)) for ends in segments]
-    contacts = [contact for contact in contacts if not contact.is_empty]
-    crosses_two = any(a.distance(b) > 1e-6 for a in contacts for b in contacts)
-    kernel = grid(*(Wall(*ends, sight="limited") for ends in segments))
-    assert kernel.can_see(*line) != crosses_two
+    walls = [Wall(*ends, sight="limited") for ends in segments]
+    assert grid(*walls).can_see(*line) == has_line(walls, line[:2], line[2:])
 
 
 @given(segment, coordinate, coordinate)
@@ -152,5 +169,5 @@ def test_distance_agrees_with_shapely(ends, x, y):
 def test_a_door_changes_without_a_new_grid():
     door = upright(1000, door="closed")
     kernel = grid(door)
-    kernel.change_wall((door._replace(door="open"),), 0)
+    kernel.change_walls([door._replace(door="open")], [0])
     assert kernel.can_see(*ACROSS)

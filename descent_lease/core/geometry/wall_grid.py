@@ -19,6 +19,7 @@ _LIMITED: Final = 4
 _CLEAR_FROM_LEFT: Final = 8
 _CLEAR_FROM_RIGHT: Final = 16
 _DEPENDS_ON_DISTANCE: Final = 32
+_DIVIDES: Final = 64  # It stops sight for some eyes, if not for all.
 
 # An entry is a wall's ax, ay, bx, by and index. Copying the ends keeps a cell's walls together,
 # and 32 bits each keeps more of them in the processor's cache.
@@ -31,7 +32,7 @@ def _effect(wall: Wall) -> i64:
         return 0
     effect: i64 = _STOPS_MOVES if wall.move else 0
     if wall.sight != "none":
-        effect |= _STOPS_SIGHT
+        effect |= _STOPS_SIGHT | _DIVIDES
     if wall.sight == "limited":
         effect |= _LIMITED
     if wall.one_way is not None:
@@ -180,22 +181,20 @@ class WallGrid:
 
     def can_see(self, eye_x: i64, eye_y: i64, x: i64, y: i64) -> bool:
         """A wall that passes exactly through either end does not count."""
-        return self._obstacle(eye_x, eye_y, x, y, _STOPS_SIGHT, True) == NO_WALL
+        return self._obstacle(eye_x, eye_y, x, y, _STOPS_SIGHT) == NO_WALL
 
-    def can_see_open_ground(self, eye_x: i64, eye_y: i64, x: i64, y: i64) -> bool:
-        """As `can_see`, but a point that lies on a wall is not seen."""
-        return self._obstacle(eye_x, eye_y, x, y, _STOPS_SIGHT, False) == NO_WALL
+    def is_cut_off(self, from_x: i64, from_y: i64, x: i64, y: i64) -> bool:
+        """Whether the point is on or beyond a wall that could stop anyone's sight."""
+        return self._obstacle(from_x, from_y, x, y, _DIVIDES) != NO_WALL
 
     def can_walk(self, from_x: i64, from_y: i64, x: i64, y: i64) -> bool:
         return self.wall_in_the_way(from_x, from_y, x, y) == NO_WALL
 
     def wall_in_the_way(self, from_x: i64, from_y: i64, x: i64, y: i64) -> i64:
         """The index of a wall that stops the step, or NO_WALL. One may always step off a wall."""
-        return self._obstacle(from_x, from_y, x, y, _STOPS_MOVES, False)
+        return self._obstacle(from_x, from_y, x, y, _STOPS_MOVES)
 
-    def _obstacle(
-        self, x0: i64, y0: i64, x1: i64, y1: i64, sense: i64, may_end_on_wall: bool
-    ) -> i64:
+    def _obstacle(self, x0: i64, y0: i64, x1: i64, y1: i64, sense: i64) -> i64:
         starts, entries = self._starts, self._entries
         dx, dy = x1 - x0, y1 - y0
         left, right, top, bottom = min(x0, x1), max(x0, x1), min(y0, y1), max(y0, y1)
@@ -225,8 +224,10 @@ class WallGrid:
                     continue
                 if side_0 == 0 and _in_box(x0, y0, ax, ay, bx, by):
                     continue
-                if side_1 == 0 and may_end_on_wall and _in_box(x1, y1, ax, ay, bx, by):
+                if side_1 == 0 and sense == _STOPS_SIGHT and _in_box(x1, y1, ax, ay, bx, by):
                     continue
+                if sense == _DIVIDES:
+                    return index
                 if effect & _CLEAR_FROM_LEFT and side_0 <= 0:
                     continue
                 if effect & _CLEAR_FROM_RIGHT and side_0 >= 0:

@@ -92,9 +92,7 @@ def find_targets(entity: Entity, grid: WallGrid, lighting: Lighting | None) -> v
             x = centre_x - span // 2 + span * column // last
             y = centre_y - span // 2 + span * row // last
             # A part that reaches a wall, or pokes through one, must not give the rest away.
-            if grid.can_see_open_ground(centre_x, centre_y, x, y) and grid.can_see(
-                x, y, centre_x, centre_y
-            ):
+            if not grid.is_cut_off(centre_x, centre_y, x, y):
                 targets = _add_target(targets, x, y, grid, lighting)
     return targets
 
