@@ -70,12 +70,16 @@ class Visibility:
 
     def _targets(self, entity: Entity) -> vec[i64]:
         """They are the same for every viewer, so they are worked out once and kept."""
-        targets = entity.targets
-        is_current = entity.targets_generation == self._generation
-        if not is_current or targets[0] != entity.x or targets[1] != entity.y:
-            targets = entity.targets = find_targets(entity, self._grid, self._lighting)
+        if not self._has_targets(entity):
+            entity.targets = find_targets(entity, self._grid, self._lighting)
             entity.targets_generation = self._generation
-        return targets
+        return entity.targets
+
+    def _has_targets(self, entity: Entity) -> bool:
+        """Whether those that it has kept are right for where it is shown now."""
+        if entity.targets_generation != self._generation:
+            return False
+        return entity.targets[0] == entity.x and entity.targets[1] == entity.y
 
     def seen_by(self, viewer: str) -> list[tuple[Entity, int]]:
         """What that viewer sees now as a player, connected or not, with their relation to each."""
@@ -216,11 +220,14 @@ class Visibility:
         switched = self._lighting.follow(present, gone)
         if not switched:
             return []
-        near = list(self._entities.values())
-        if len(switched) <= _FEW_LIGHTS:
-            near = [entity for entity in near if _is_near_any(entity, switched)]
-        for entity in near:
-            entity.targets_generation = 0
+        near: list[Entity] = []
+        for entity in self._entities.values():
+            if len(switched) > _FEW_LIGHTS or _is_near_any(entity, switched):
+                near.append(entity)
+                entity.targets_generation = 0
+            elif not self._has_targets(entity):
+                # It could be dragged back to where they were worked out, which may be near.
+                entity.targets_generation = 0
         return near
 
     def follow_walls(self, grid: WallGrid) -> int:
