@@ -119,8 +119,10 @@ def floor_traffic(ours: list[Result]) -> list[str]:
 def run_rounds(
     load: Load, settings: Settings, servers: list[str], rounds: int, node: str, floor: Path
 ) -> Rounds:
-    # The floor would grant everyone the contested entity, and so be sent far more.
-    results: Rounds = {name: [] for name in servers if not (name == FLOOR and load.contested)}
+    # The floor would grant everyone the contested entity, and so be sent far more. The peer has
+    # no rules for light.
+    sits_out = {FLOOR: load.contested, PEER: load.dark}
+    results: Rounds = {name: [] for name in servers if not sits_out.get(name)}
     main = str(HERE / "colyseus/dist/src/main.js")
     launchers: dict[str, tuple[Command, Callable[[], Dialect]]] = {
         OURS: (serve_command, LeaseDialect),

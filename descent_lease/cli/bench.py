@@ -18,6 +18,7 @@ DEFAULTS = Settings()
 
 class LoadName(StrEnum):
     tables = "tables"
+    crypt = "crypt"
     arena = "arena"
     idle = "idle"
     contention = "contention"
@@ -47,6 +48,9 @@ def command(
     dragging: Annotated[
         int | None, option("dragging", "Viewers dragging at once in a room.", min=0)
     ] = None,
+    density: Annotated[
+        int, option("density", "Multiply a room's creatures and fixed lights.", min=1, max=100)
+    ] = 1,
     map_file: Annotated[
         Path | None, option("map", "Use this map file's walls.", exists=True, dir_okay=False)
     ] = None,
@@ -68,7 +72,7 @@ def command(
     from descent_lease.tokens import load_secret
 
     chosen = LOADS if LoadName.all in (names or []) else names or [LoadName.tables]
-    loads = [LOADS[name].resized(rooms, viewers, dragging) for name in chosen]
+    loads = [LOADS[name].resized(rooms, viewers, dragging, density) for name in chosen]
     if (ramp or plot) and len(loads) > 1:
         fail("--ramp and --plot take one load")
     if ramp and not loads[0].dragging:

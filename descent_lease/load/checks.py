@@ -2,7 +2,6 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
 from itertools import combinations
 from typing import Any, NamedTuple
 
@@ -12,7 +11,7 @@ from descent_lease.core.limits import LEASE_TICKS
 from descent_lease.load.dialect import Dialect, Place
 from descent_lease.load.plan import CANARY_NAME
 from descent_lease.load.script import Attempt, Sitting
-from descent_lease.load.terrain import Point
+from descent_lease.load.sightlines import Sightlines
 
 
 def double_grants(attempts: list[Attempt]) -> int:
@@ -65,21 +64,18 @@ class Observed(NamedTuple):
 def observe(
     sitting: Sitting, dialect: Dialect, window: tuple[float, float], sight_stride: int
 ) -> Observed:
-    """Mirror the world as each connection heard it, and test every nth place against the walls."""
+    """Mirror the world as each connection heard it, and test every nth place for a leak."""
     published: dict[Place, tuple[float, int]] = {}
     for attempt in sitting.attempts:
         if attempt.granted:
             key = dialect.key(attempt.drag.entity)
             for point, sent in zip(attempt.drag.path, attempt.sent[1:], strict=False):
                 published.setdefault((key, *point), (sent, attempt.drag.viewer))
-    (opens, closes), can_see = window, sitting.plan.grid.can_see
+    (opens, closes), sightlines = window, Sightlines(sitting, dialect)
     decoded: dict[bytes, Any] = {}
     rows = places_heard = sight_leaks = 0
     delays = []
-    for index, (viewer, seat) in enumerate(zip(sitting.plan.viewers, sitting.seats, strict=True)):
-        token = viewer.token if sitting.plan.scene.fog else None
-        own_key = token and dialect.key(token.id)
-        eyes = list(_stands((token.x, token.y), index, sitting.attempts)) if token else []
+    for index, seat in enumerate(sitting.seats):
         mirror: dict[bytes, Place] = {}
         news = dialect.replay(seat.link.messages, decoded)
         for heard, (places, gone) in zip(seat.link.times, news, strict=True):
@@ -97,26 +93,6 @@ def observe(
                     if known and holder != index:
                         delays.append(heard - sent)
                 places_heard += 1
-                if eyes and places_heard % sight_stride == 0 and place[0] != own_key:
-                    sight_leaks += not any(
-                        can_see(*eye, *place[1:])
-                        for eye, since, until in eyes
-                        if since <= heard and until >= sent
-                    )
+                if places_heard % sight_stride == 0:
+                    sight_leaks += not sightlines.could_see(index, place, sent, heard)
     return Observed(rows, delays, sight_leaks)
-
-
-def _stands(
-    eye: Point, player: int, attempts: list[Attempt]
-) -> Iterator[tuple[Point, float, float]]:
-    """Each place where a player's token may have been committed, from when and until when."""
-    since = -math.inf
-    for attempt in attempts:
-        if attempt.drag.viewer != player or attempt.released_at is None:
-            continue
-        if attempt.finalised:
-            yield eye, since, attempt.answers[RELEASE][0]
-            eye, since = attempt.drag.path[-1], attempt.released_at
-        elif RELEASE not in attempt.answers:
-            yield attempt.drag.path[-1], attempt.released_at, math.inf
-    yield eye, since, math.inf

@@ -21,7 +21,7 @@ MAX_GENERATOR_LAG_MS = 5
 MAX_GENERATOR_CPU_SHARE = 0.85
 # Of one core.
 MAX_OTHER_CPU_SHARE = 0.2
-# About how many places are tested against the walls; the canaries are searched for everywhere.
+# About how many places are tested for sight; the canaries are searched for everywhere.
 SIGHT_SAMPLES = 30_000
 # Where nothing moves, only about this many connections' snapshots are decoded.
 STILL_CONNECTIONS = 500
@@ -73,6 +73,7 @@ def judge(record: Record, progress: Callable[[float], None]) -> Result:
     result = Result(
         load=load.name,
         rooms=load.rooms,
+        density=load.density,
         connections=len(links),
         seconds=seconds,
         grant_ms=summarise(latencies(REQUEST, 0, attempts)),

@@ -18,8 +18,14 @@ class Load(NamedTuple):
     contested: bool = False
     # Everyone drops and reconnects at once; that is what is timed.
     storm: bool = False
+    # The scene is lit only by lamps and torches, and some of its creatures are large.
+    dark: bool = False
+    # Each room has this many times the usual creatures and lamps.
+    density: int = 1
 
-    def resized(self, rooms: int | None, viewers: int | None, dragging: int | None) -> "Load":
+    def resized(
+        self, rooms: int | None, viewers: int | None, dragging: int | None, density: int = 1
+    ) -> "Load":
         """None keeps a figure as it is."""
         viewers = viewers or self.viewers
         if dragging is None:
@@ -28,13 +34,15 @@ class Load(NamedTuple):
             raise Invalid(f"the {self.name} load decides who drags", "dragging")
         elif dragging > viewers:
             raise Invalid(f"{dragging} is more than the room's {viewers} viewers", "dragging")
-        return self._replace(rooms=rooms or self.rooms, viewers=viewers, dragging=dragging)
+        rooms = rooms or self.rooms
+        return self._replace(rooms=rooms, viewers=viewers, dragging=dragging, density=density)
 
 
 LOADS = {
     load.name: load
     for load in (
         Load("tables", rooms=150, viewers=6, dragging=2),
+        Load("crypt", rooms=150, viewers=6, dragging=2, dark=True),
         Load("arena", rooms=10, viewers=50, dragging=20),
         # Pings are much of an idle server's work, so it is measured over one whole round of them.
         Load("idle", rooms=200, viewers=50, seconds=PING_SECONDS),

@@ -4,7 +4,7 @@ import secrets
 from collections.abc import Iterator
 from itertools import count, cycle, takewhile
 from random import Random
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from descent_lease.core.errors import Invalid
@@ -21,6 +21,10 @@ TICK = 1 / TICK_HZ
 CANARY_NAME = "Unseen canary"
 # With five players' tokens, these make a table of 30 entities.
 CANARIES, NEARBY_CREATURES, DISTANT_CREATURES = 3, 6, 16
+# A dark scene has these fixed lights, and this many of its players carry one.
+LAMPS, TORCHES, LIGHT_RADIUS = 20, 2, 4 * SQUARE
+# There, every fourth creature is large, and they take these sizes in turn.
+LARGE_EVERY, LARGE_SIZES = 4, (2 * SQUARE, 3 * SQUARE, 2 * SQUARE, 4 * SQUARE)
 ROAMING_RADIUS = 5 * SQUARE
 # Bounds the generator's memory, which holds every message until the run is judged.
 MAX_VIEWER_POSITIONS = 50_000_000
@@ -90,6 +94,13 @@ def _times(start: float, period: float, end: float) -> Iterator[float]:
     return takewhile(lambda time: time < end, count(start, period))
 
 
+def _sizes(load: Load) -> Iterator[int]:
+    """The size of each creature in turn."""
+    for large in cycle(LARGE_SIZES):
+        yield from [SQUARE] * (LARGE_EVERY - 1)
+        yield large if load.dark else SQUARE
+
+
 class _Table:
     """A party around its camp, with creatures near and far, and hidden ones in plain view."""
 
@@ -108,15 +119,24 @@ class _Table:
         self.viewers = [Viewer(self._new_id(), "gm", None)]
         for n in range(1, load.viewers):
             player = self._new_id()
-            token = self._add(f"Hero {n}", around_camp(), owners=(player,))
+            light = LIGHT_RADIUS if load.dark and n <= TORCHES else 0
+            token = self._add(f"Hero {n}", around_camp(), owners=(player,), light=light)
             self.viewers.append(Viewer(player, "player", token))
-        canaries = [self._add(CANARY_NAME, around_camp(), hidden=True) for _ in range(CANARIES)]
-        nearby = [
-            self._add(f"Goblin {n}", around_camp(), shared=load.contested)
-            for n in range(NEARBY_CREATURES)
+        sizes = _sizes(load)
+        canaries = [
+            self._add(CANARY_NAME, around_camp(), size=next(sizes), hidden=True)
+            for _ in range(CANARIES * load.density)
         ]
-        for n in range(DISTANT_CREATURES):
-            self._add(f"Skeleton {n}", terrain.anywhere())
+        nearby = [
+            self._add(f"Goblin {n}", around_camp(), size=next(sizes), shared=load.contested)
+            for n in range(NEARBY_CREATURES * load.density)
+        ]
+        for n in range(DISTANT_CREATURES * load.density):
+            self._add(f"Skeleton {n}", terrain.anywhere(), size=next(sizes))
+        if load.dark:
+            places = [terrain.anywhere() for _ in range(LAMPS * load.density)]
+            self.scene.dark = True
+            self.scene.lights = [{"x": x, "y": y, "radius": LIGHT_RADIUS} for x, y in places]
         self.prize = nearby[0]
         herd = [*nearby, canaries[0]]
         random.shuffle(herd)
@@ -147,16 +167,8 @@ class _Table:
     def _new_id(self) -> str:
         return str(UUID(int=self.random.getrandbits(128), version=4))
 
-    def _add(
-        self,
-        name: str,
-        place: Point,
-        *,
-        owners: tuple[str, ...] = (),
-        shared: bool = False,
-        hidden: bool = False,
-    ) -> EntitySpec:
-        spec = EntitySpec(self._new_id(), *place, name, owners=owners, shared=shared, hidden=hidden)
+    def _add(self, name: str, place: Point, **fields: Any) -> EntitySpec:
+        spec = EntitySpec(self._new_id(), *place, name, **fields)
         self.scene.entities[spec.id] = spec
         self.standing[spec.id], self.trodden[spec.id] = place, {place}
         return spec

@@ -59,6 +59,7 @@ def describe_faults(faults: Faults) -> str:
 
 _ROWS: dict[str, Callable[[Result], str]] = {
     "rooms, connections": lambda r: f"{r.rooms:,}, {r.connections:,}",
+    "density": lambda r: f"{r.density}" if r.density > 1 else "",
     "seconds": lambda r: f"{r.seconds:.1f}",
     "grant, ms": lambda r: _ranks(r.grant_ms),
     "commit, ms": lambda r: _ranks(r.commit_ms),

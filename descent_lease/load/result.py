@@ -49,6 +49,7 @@ class Faults:
 class Result:
     load: str
     rooms: int
+    density: int
     connections: int
     seconds: float
 

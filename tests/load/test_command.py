@@ -33,6 +33,13 @@ def test_a_map_file_is_played_on_a_fresh_server_and_never_on_the_users_store(tmp
     assert not store.exists()
 
 
+def test_the_density_of_a_crypt_can_be_raised():
+    done = bench("crypt", "--rooms", 1, "--density", 10, "--json", *BRIEF)
+    assert done.returncode == 0, done.stderr
+    (result,) = json.loads(done.stdout)["results"]
+    assert (result["load"], result["density"]) == ("crypt", 10)
+
+
 def test_a_ramp_gives_json_and_a_plot(tmp_path):
     plot = tmp_path / "ramp.svg"
     done = bench("--ramp", "--max-rooms", 1, "--json", "--plot", plot, *BRIEF)

@@ -5,8 +5,9 @@ import pytest
 from shapely import LineString, MultiLineString
 
 from descent_lease.core.errors import Invalid
-from descent_lease.core.state.scene import Scene, scene_to_json
-from descent_lease.core.state.wall import Wall
+from descent_lease.core.state.room import room_of, room_to_json
+from descent_lease.core.state.scene import Scene
+from descent_lease.core.state.wall import Wall, Walls
 from descent_lease.document.reading import validate
 from descent_lease.document.room import RoomDocument
 from descent_lease.load.loads import LOADS, Settings
@@ -17,9 +18,20 @@ TABLES = LOADS["tables"]._replace(rooms=10)
 
 def test_a_table_is_a_valid_room_of_thirty_entities_and_a_few_hundred_walls():
     scene = make_plan(TABLES, Settings()).rooms[0].scene
-    validate(RoomDocument, scene_to_json(scene))
+    validate(RoomDocument, room_to_json(room_of(scene)))
     assert len(scene.entities) == 30
     assert 200 < len(scene.walls) < 400
+    assert (scene.dark, {spec.size for spec in scene.entities.values()}) == (False, {1024})
+
+
+@pytest.mark.parametrize("density", [1, 10, 100])
+def test_a_crypt_is_dark_with_lamps_two_torches_and_some_large_creatures(density):
+    scene = make_plan(LOADS["crypt"].resized(1, None, None, density), Settings()).rooms[0].scene
+    validate(RoomDocument, room_to_json(room_of(scene)))
+    creatures = [spec for spec in scene.entities.values() if not spec.owners]
+    assert (scene.dark, len(scene.lights), len(creatures)) == (True, 20 * density, 25 * density)
+    assert sum(spec.size > 1024 for spec in creatures) == len(creatures) // 4
+    assert [len(spec.owners) for spec in scene.entities.values() if spec.light] == [1, 1]
 
 
 def test_a_seed_repeats_the_run_in_fresh_rooms():
@@ -60,7 +72,7 @@ def test_a_party_mostly_sees_each_other_and_sight_changes_during_drags():
 
 def test_a_map_with_nowhere_to_walk_is_refused():
     with pytest.raises(Invalid, match="no room to drag"):
-        make_plan(TABLES, Settings(map=Scene(2, 2, walls=(Wall(0, 0, 2, 2),))))
+        make_plan(TABLES, Settings(map=Scene(2, 2, walls=Walls([Wall(0, 0, 2, 2)]))))
 
 
 def test_a_run_too_large_to_record_is_refused():

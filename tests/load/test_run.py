@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from descent_lease.client import RoomApi, Unauthenticated
-from descent_lease.core.state.scene import scene_to_json
+from descent_lease.core.state.room import room_of
 from descent_lease.load.dialect import LeaseDialect
 from descent_lease.load.loads import LOADS, Settings
 from descent_lease.load.plan import make_plan
@@ -16,6 +16,7 @@ from descent_lease.load.target import launch, serve_command
 
 BRIEF = Settings(seconds=1.2, warmup=0.1)
 TABLES = LOADS["tables"]._replace(rooms=2, drag_ticks=6)
+CRYPT = LOADS["crypt"]._replace(rooms=4, drag_ticks=6)
 CONTENTION = LOADS["contention"]._replace(viewers=8)
 
 
@@ -40,6 +41,13 @@ def test_tables_are_measured_and_pass_every_check(target):
     assert result.bytes_in_per_second > result.bytes_out_per_second > 0
     assert result.memory_bytes > 0
     assert result.late_ticks is not None
+
+
+@pytest.mark.parametrize("density", [1, 10])
+def test_a_crypt_passes_every_check(target, density):
+    result = run(CRYPT._replace(density=density), target)
+    assert result.faults == Faults()
+    assert result.observer_ms.count > 0
 
 
 def test_a_contested_entity_is_never_granted_twice(target):
@@ -79,12 +87,17 @@ def exposing_canaries(scene):
     return replace(scene, entities=entities)
 
 
-@pytest.mark.parametrize("spoil", [exposing_canaries, lambda scene: replace(scene, fog=False)])
-def test_a_leak_is_caught(target, monkeypatch, spoil):
-    monkeypatch.setattr(
-        "descent_lease.load.run.scene_to_json", lambda scene: scene_to_json(spoil(scene))
-    )
-    faults = run(TABLES, target).faults
+@pytest.mark.parametrize(
+    ("load", "spoil"),
+    [
+        pytest.param(TABLES, exposing_canaries, id="hidden"),
+        pytest.param(TABLES, lambda scene: replace(scene, fog=False), id="behind a wall"),
+        pytest.param(CRYPT, lambda scene: replace(scene, dark=False), id="unlit"),
+    ],
+)
+def test_a_leak_is_caught(target, monkeypatch, load, spoil):
+    monkeypatch.setattr("descent_lease.load.run.room_of", lambda scene: room_of(spoil(scene)))
+    faults = run(load, target).faults
     assert faults.leaks > 0
     assert faults == Faults(leaks=faults.leaks)
 

@@ -1,5 +1,5 @@
-// The part of the room document that the loads use. Any other kind of wall is refused, so that
-// the peer can never be timed on an easier rule without anyone noticing.
+// The part of the room document that the loads use. Darkness and any other kind of wall are
+// refused, so that the peer can never be timed on an easier rule without anyone noticing.
 import { z } from "zod";
 
 const Point = z.tuple([z.int(), z.int()]);
@@ -32,6 +32,7 @@ export const RoomDocument = z.object({
   width: z.int().positive(),
   height: z.int().positive(),
   fog: z.boolean().default(true),
+  dark: z.literal(false).default(false),
   walls: z.array(Wall).default([]),
   entities: z.array(EntitySpec).default([]),
 });
