@@ -7,9 +7,12 @@ import importlib
 from typing import TYPE_CHECKING
 
 from descent_lease.client.api import Api, RoomApi
+from descent_lease.client.backoff import retry_if_changed
+from descent_lease.client.batch import Batch
 from descent_lease.client.errors import (
     Blocked,
     Disconnected,
+    EndCause,
     Expired,
     Forced,
     Held,
@@ -19,6 +22,7 @@ from descent_lease.client.errors import (
     Locked,
     NotAllowed,
     NotSaved,
+    NotYourTurn,
     OutcomeUnknown,
     Paused,
     TooMany,
@@ -26,7 +30,9 @@ from descent_lease.client.errors import (
     Unreachable,
     Vetoed,
 )
+from descent_lease.client.following import Ruling
 from descent_lease.client.identity import stable_id
+from descent_lease.client.measuring import first_entry, grid_of, measure
 from descent_lease.client.shapes import LeaseInfo
 from descent_lease.core.errors import (
     Conflict,
@@ -67,11 +73,13 @@ else:
 __all__ = [
     "SQUARE",
     "Api",
+    "Batch",
     "Blocked",
     "Change",
     "Conflict",
     "Disconnected",
     "Drag",
+    "EndCause",
     "Entity",
     "Expired",
     "Forbidden",
@@ -86,6 +94,7 @@ __all__ = [
     "NotAllowed",
     "NotFound",
     "NotSaved",
+    "NotYourTurn",
     "OutcomeUnknown",
     "Overloaded",
     "Paused",
@@ -93,6 +102,7 @@ __all__ = [
     "Refused",
     "Room",
     "RoomApi",
+    "Ruling",
     "Selection",
     "TooLarge",
     "TooMany",
@@ -101,7 +111,11 @@ __all__ = [
     "UnknownEntity",
     "Unreachable",
     "Vetoed",
+    "first_entry",
+    "grid_of",
+    "measure",
     "mint_token",
+    "retry_if_changed",
     "room_link",
     "stable_id",
 ]

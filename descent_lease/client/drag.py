@@ -1,12 +1,14 @@
 """Taking, moving and dropping one entity or several, as an `async with` block."""
 
 import asyncio
+import contextlib
 import random
 from collections.abc import Iterable, Mapping
 from typing import Self
 from uuid import UUID
 
-from descent_lease.client import errors
+from descent_lease.client import backoff, errors
+from descent_lease.client.errors import EndCause
 from descent_lease.client.identity import Id, as_uuid
 from descent_lease.client.lease import Lease, State, Want
 from descent_lease.client.session import Session
@@ -15,6 +17,8 @@ from descent_lease.core import limits
 
 # Selections that collided try again at different moments, within this many seconds.
 _RETRY_SPREAD_SECONDS = 1 / limits.TICK_HZ
+# An entity whose holder is not shown is asked for again at least this often.
+_LONGEST_POLL_SECONDS = 1
 
 
 class _Grip:
@@ -43,12 +47,15 @@ class _Grip:
             raise RuntimeError("a drag can be entered only once")
         if len(self._ids) > limits.MAX_LEASES:
             raise errors.TooMany(self._ids[limits.MAX_LEASES])
+        delays = backoff.delays()
         try:
             while True:
                 asked_on = self._session.world.tick
                 if not (held := await self._try_to_take()):
                     break
-                await self._wait_for_holders(held, asked_on)
+                if any(refusal.holder is None for refusal in held):
+                    await self._wait_blindly(min(next(delays), _LONGEST_POLL_SECONDS))
+                await self._wait_for_holders([refusal.entity for refusal in held], asked_on)
         except BaseException:
             self._ask_to(Want.CANCEL)
             raise
@@ -80,6 +87,16 @@ class _Grip:
         """Whether a dropped move is waiting for the GM."""
         return any(lease.state is State.IN_REVIEW for lease in self._leases.values())
 
+    @property
+    def stopped_short(self) -> bool:
+        """Whether the move was approved only part of the way. `saved` says how far."""
+        return any(x.end_cause is EndCause.STOPPED_SHORT for x in self._leases.values())
+
+    @property
+    def message(self) -> str:
+        """What the GM said with the ruling or override that ended the drag."""
+        return next((lease.message for lease in self._leases.values() if lease.message), "")
+
     async def cancel(self) -> None:
         """Go back to the anchor and let go, or withdraw a move from review."""
         self._ask_to(Want.CANCEL)
@@ -102,8 +119,8 @@ class _Grip:
             lease.move(point)
         await asyncio.sleep(0)  # a tight loop of moves must still hear ticks
 
-    async def _try_to_take(self) -> list[UUID]:
-        """Take them all, or raise, or return those that are held and are to be waited for."""
+    async def _try_to_take(self) -> list[errors.Held]:
+        """Take them all, or raise, or return the refusals that are to be waited out."""
         session = self._session
         self._leases = {}
         while any(map(self._is_being_let_go, self._ids)):  # again, as other tasks wake with us
@@ -119,10 +136,17 @@ class _Grip:
         if not refusals:
             return []
         await self.cancel()
-        held = [refusal.entity for refusal in refusals if isinstance(refusal, errors.Held)]
+        held = [refusal for refusal in refusals if isinstance(refusal, errors.Held)]
         if self._wait and len(held) == len(refusals):
             return held
         raise min(refusals, key=lambda refusal: isinstance(refusal, errors.Held))
+
+    async def _wait_blindly(self, seconds: float) -> None:
+        """An alias hides who holds an entity, and so when they let go: only asking can tell."""
+        may_take = self._session.world.may_take
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await self._session.until(lambda: not all(map(may_take, self._ids)))
 
     async def _wait_for_holders(self, held: list[UUID], asked_on: int) -> None:
         """Return when asking again would get another answer, be it a grant or a refusal."""
@@ -152,8 +176,12 @@ class _Grip:
 
     def _ask_to(self, want: Want) -> None:
         self._open, self._cancelled = False, want is Want.CANCEL
-        for lease in self._leases.values():
-            lease.ask_to(want)
+        leases = list(self._leases.values())
+        for lease in leases:
+            if want is Want.DROP:
+                lease.drop_with(leases)
+            else:
+                lease.ask_to(want)
         self._session.wake()
 
     async def _reach(self, *states: State) -> None:
@@ -167,12 +195,22 @@ class _Grip:
                 for lease in self._leases.values()
                 if lease.want is Want.CANCEL and not lease.saved
             ]
-        # Doubt about one entity must not hide behind certainty about another.
-        return max(failures, key=lambda e: isinstance(e, errors.OutcomeUnknown), default=None)
+        error = min(failures, key=_precedence, default=None)
+        moved = [x for x in self._leases.values() if x.saved not in (None, x.trail.anchor)]
+        if isinstance(error, errors.LeaseError) and moved and len(self._leases) > 1:
+            # A drop is stored whole, so this is what a snapshot showed after some later change.
+            return errors.OutcomeUnknown("only part of the selection lies where it was dropped")
+        return error
 
     def _raise_error(self) -> None:
         if error := self._error():
             raise error
+
+
+def _precedence(error: Exception) -> tuple[bool, bool]:
+    """Doubt about one entity must not hide behind certainty, nor a cause behind its effect."""
+    is_effect = isinstance(error, errors.LeaseError) and error.end_cause is EndCause.GROUP
+    return not isinstance(error, errors.OutcomeUnknown), is_effect
 
 
 class Drag(_Grip):
@@ -201,8 +239,9 @@ class Selection(_Grip):
 
     @property
     def saved(self) -> dict[UUID, Point]:
-        """The drops that were stored. The server judges each alone, so a wall may stop some."""
-        return {id: lease.saved for id, lease in self._leases.items() if lease.saved}
+        """Where each entity was stored, once all have been. Until then it is empty."""
+        saved = {id: lease.saved for id, lease in self._leases.items() if lease.saved}
+        return saved if len(saved) == len(self._leases) else {}
 
     async def move(self, targets: Mapping[UUID, tuple[float, float]]) -> None:
         """Show each of these entities at its own position."""

@@ -6,8 +6,10 @@ from collections.abc import Callable
 from uuid import UUID, uuid5
 
 from descent_lease.core.errors import Invalid, Unauthenticated
+from descent_lease.core.limits import ROOM_ID_PATTERN
 
 Id = UUID | str
+WallName = Id | int  # This is a wall's id or its index.
 # A function is called for each request or connection, so that tokens can be short-lived.
 Token = str | Callable[[], str]
 
@@ -30,6 +32,13 @@ def as_uuid(value: Id) -> UUID:
         return UUID(value)
     except ValueError:
         raise Invalid(f"{value!r} is not a UUID; stable_id() makes one from any key") from None
+
+
+def check_scene_id(scene: str) -> str:
+    if not re.fullmatch(ROOM_ID_PATTERN, scene):
+        rule = "1 to 64 of a-z, 0-9, _ and -, starting with a letter or digit"
+        raise Invalid(f"a scene id is {rule}", "scene")
+    return scene
 
 
 def token_text(token: Token) -> str:

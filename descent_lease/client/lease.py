@@ -10,12 +10,18 @@ only has to say "cancel" and leave.
                            +--------------------+
 
 A lost connection puts any state back to OFFLINE, and the next snapshot says how to go on.
+
+Leases that are dropped together wait in HELD until all of them are, as after a reconnect each is
+taken back separately. One Release then covers them all, and its answer goes to each. If one is
+lost before that, the rest are cancelled.
 """
 
+from collections.abc import Sequence
 from enum import Enum, auto
 from uuid import UUID
 
 from descent_lease.client import errors
+from descent_lease.client.errors import EndCause
 from descent_lease.client.outbox import Outbox
 from descent_lease.client.trail import Trail
 from descent_lease.client.world import Point, World
@@ -46,6 +52,7 @@ _REFUSALS: dict[int, type[errors.LeaseError]] = {
     codes.PAUSED: errors.Paused,
     codes.LOCKED: errors.Locked,
     codes.TOO_MANY: errors.TooMany,
+    codes.NOT_YOUR_TURN: errors.NotYourTurn,
 }
 _FAILED_DROPS: dict[int, type[errors.LeaseError]] = {
     codes.BLOCKED: errors.Blocked,
@@ -63,6 +70,9 @@ class Lease:
         self.trail = Trail((0, 0))  # replaced by the grant
         self.saved: Point | None = None
         self.error: Refused | None = None
+        self.end_cause = EndCause.UNKNOWN
+        self.message = ""
+        self._group: Sequence[Lease] = ()  # those that are dropped with it, itself included
         self._key = key_of(entity)
         self._world = world
         self._force = force
@@ -72,10 +82,10 @@ class Lease:
         # The correlations of the Request or Release, and the Renew, that await an answer.
         self._command: bytes | None = None
         self._renewal: bytes | None = None
+        self._released: Sequence[Lease] = ()  # those that its latest Release covered
         self._dropped = False  # a Release was sent, and the move may be stored without us
         self._reviewed = False
         self._verdict_goes_elsewhere = False  # to the connection that we had at the drop
-        self._revocation: type[errors.LeaseError] = errors.Forced
 
     # The caller
 
@@ -86,10 +96,16 @@ class Lease:
     def can_be_picked_up(self) -> bool:
         return self.state is State.IN_REVIEW and self.left_for_review
 
+    def drop_with(self, group: Sequence["Lease"]) -> None:
+        """Call this on every lease of the group."""
+        self._group = group
+        self.ask_to(Want.DROP)
+
     def ask_to(self, want: Want) -> None:
         self.want = want
         if want is Want.HOLD:
             self.granted = self.left_for_review = False
+            self._withdraw_group()
         self._advance()
 
     def give_up(self, error: Refused) -> None:
@@ -131,7 +147,7 @@ class Lease:
 
     def on_scene_replaced(self) -> None:
         if self.state in (State.HELD, State.IN_REVIEW):
-            self._end(errors.Forced(self.entity))
+            self._end(errors.Forced(self.entity, end_cause=EndCause.SCENE))
 
     def on_tick(self) -> None:
         world = self._world
@@ -152,26 +168,27 @@ class Lease:
         elif response.correlation == self._command:
             self._command = None
             if self.state is State.RELEASING:
-                self._on_release_answered(response)
+                for lease in self._released:
+                    lease._on_release_answered(response)
             elif response.granted:
                 self._on_granted(response)
             else:
                 self._on_refused(response)
 
     def on_revoked(self, revoked: Revoked) -> None:
-        approved = revoked.reason == codes.FINALISED
-        if not approved:
+        self.end_cause, self.message = EndCause(revoked.cause), revoked.message or ""
+        stored = revoked.reason == codes.FINALISED
+        if not stored:
             self._world.note_anchor(self.entity, (revoked.anchor_x, revoked.anchor_y))
-        elif self._reviewed:
-            self._save(self.trail.end)
-        error = errors.Expired if revoked.reason == codes.EXPIRED else errors.Forced
+        elif self._dropped:
+            self._save((revoked.x, revoked.y))
         if self.state is State.HELD:
-            self._end(error(self.entity))
+            self._end(self._revocation())
         elif self.state is State.IN_REVIEW:
-            self._end(None if approved else errors.Vetoed(self.entity))
-        elif self.state is State.RELEASING:
-            self._revocation = error  # the Release's answer may have a better reason
-        elif self._reviewed:
+            if self.end_cause is EndCause.OTHER_CONNECTION:
+                self._withdraw_group()
+            self._end(None if stored else self._revocation(errors.Vetoed))
+        elif self.state is not State.RELEASING and self._reviewed:
             # The verdict beat our Request, which will therefore start a new lease.
             self.granted = self._dropped = self._reviewed = False
 
@@ -189,6 +206,8 @@ class Lease:
         self.state, self.granted = State.HELD, True
         self._expires_at = response.expires_at_tick
         self._reviewed = self._verdict_goes_elsewhere = False
+        if self.want is Want.HOLD:
+            self.end_cause, self.message = EndCause.UNKNOWN, ""
         if self.want is not Want.DROP:
             self._dropped = False
         self._advance()
@@ -206,14 +225,16 @@ class Lease:
         if response.granted:
             self.state, self._reviewed = State.IN_REVIEW, True
             self._advance()
-        elif response.finalised:
-            if self._dropped:
+        elif not response.finalised:
+            self._end(self._revocation(_FAILED_DROPS.get(response.rejection)))
+        else:
+            # The rest of a group have been told their own positions by now.
+            if response.entity == self._key and self._dropped:
+                self.end_cause = EndCause.SAVED
                 self._save((response.x, response.y))
-            else:
+            elif response.entity == self._key:
                 self._world.note_drop(self.entity, (response.x, response.y))
             self._end(None)
-        else:
-            self._end(_FAILED_DROPS.get(response.rejection, self._revocation)(self.entity))
 
     # Transitions
 
@@ -226,6 +247,9 @@ class Lease:
             self._end(self._unknown("the connection closed") if self._dropped else None)
 
     def _advance_held(self) -> None:
+        if self.want is Want.DROP and any(x.error or x.want is Want.CANCEL for x in self._group):
+            self.error = errors.Forced(self.entity, end_cause=EndCause.GROUP)
+            self.want, self._group = Want.CANCEL, ()
         if self.want is Want.CANCEL:
             if not self._anchor_is_known:
                 # A Release would store a guess. Expiry returns it to the true anchor.
@@ -233,9 +257,26 @@ class Lease:
             self.trail.turn_back()
         if self.trail.unsent:
             self._outbox.publish(self._key, self.trail)
-        if self.want is not Want.HOLD:
-            self.state, self._dropped = State.RELEASING, self.want is Want.DROP
-            self._command = self._outbox.command(codes.RELEASE, self._key)
+        if self.want is Want.CANCEL:
+            self._release([])
+        elif self.want is Want.DROP:
+            others = [x for x in self._group if x is not self and x.state is not State.ENDED]
+            if all(x.state is State.HELD and x.want is Want.DROP for x in others):
+                self._release(others)
+
+    def _release(self, others: list["Lease"]) -> None:
+        self._released = [self, *others]
+        for lease in self._released:
+            lease.state, lease._dropped = State.RELEASING, self.want is Want.DROP
+        together = [lease._key for lease in others]
+        self._command = self._outbox.command(codes.RELEASE, self._key, together=together)
+
+    def _withdraw_group(self) -> None:
+        """Picking up one entity takes its whole group out of review, so the others go back."""
+        group, self._group = self._group, ()
+        for lease in group:
+            if lease is not self and lease.state is State.IN_REVIEW:
+                lease.ask_to(Want.CANCEL)
 
     def _request(self) -> None:
         self.state = State.ASKING
@@ -255,12 +296,19 @@ class Lease:
             self._end(None)
         elif lies_at == self.trail.anchor:
             self._end((errors.Vetoed if self._reviewed else errors.NotSaved)(self.entity))
+        elif lies_at and self._reviewed and self.trail.passes(lies_at):
+            self.saved, self.end_cause = lies_at, EndCause.STOPPED_SHORT
+            self._end(None)
         else:
             self._end(self._lost())
 
     def _save(self, at: Point) -> None:
         self.saved = at
         self._world.note_drop(self.entity, at)
+
+    def _revocation(self, kind: type[errors.LeaseError] | None = None) -> errors.LeaseError:
+        kind = errors.Expired if self.end_cause is EndCause.EXPIRED else kind or errors.Forced
+        return kind(self.entity, end_cause=self.end_cause, message=self.message)
 
     def _lost(self) -> Refused:
         if self._dropped:
@@ -274,3 +322,6 @@ class Lease:
         self.state = State.ENDED
         self.error = self.error or error
         self._outbox.forget(self._key)
+        for lease in self._group:
+            if lease.state is State.HELD and lease.want is Want.DROP:
+                lease._advance()  # It was waiting for this one.

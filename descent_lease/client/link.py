@@ -12,7 +12,7 @@ from websockets.typing import Subprotocol
 
 from descent_lease.client import backoff
 from descent_lease.client.errors import Disconnected, Unreachable
-from descent_lease.client.identity import Token, server_url, token_text
+from descent_lease.client.identity import Token, check_scene_id, server_url, token_text
 from descent_lease.client.outbox import Outbox
 from descent_lease.core import codes
 from descent_lease.tokens import check_room_id
@@ -49,10 +49,13 @@ class Listener(Protocol):
 
 
 class Link:
-    def __init__(self, url: str, room: str, token: Token, ssl: SSLContext | None) -> None:
+    def __init__(
+        self, url: str, room: str, token: Token, scene: str | None, ssl: SSLContext | None
+    ) -> None:
         base = server_url("http" + url.removeprefix("ws") if url.startswith("ws") else url)
         self._home = f"ws{base.removeprefix('http')}/rooms/{check_room_id(room)}/ws"
         self._token = token
+        self._scene = None if scene is None else check_scene_id(scene)
         self._ssl = ssl
         self._socket: ClientConnection | None = None
         self._joined = False  # on the current attempt
@@ -99,7 +102,7 @@ class Link:
 
     async def _attend(self, url: str, listener: Listener) -> NoReturn:
         socket = self._socket = await connect(
-            url,
+            url if self._scene is None else f"{url.partition('?')[0]}?scene={self._scene}",
             subprotocols=[Subprotocol(SUBPROTOCOL)],
             additional_headers={"Authorization": f"Bearer {token_text(self._token)}"},
             compression=None,
@@ -119,6 +122,9 @@ class Link:
             while True:
                 async with asyncio.timeout(_SILENCE_SECONDS if self._joined else None):
                     message = decode_message(await socket.recv(decode=False))
+                if isinstance(message, Snapshot) and not message.gm:
+                    # A player with characters in two scenes must come back to this one.
+                    self._scene = message.scene
                 if self._joined and message is not None:
                     listener.on_message(message)
                 elif isinstance(message, Snapshot):

@@ -4,7 +4,7 @@ import asyncio
 import itertools
 import time
 from collections import deque
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 
 from descent_lease.client.trail import Trail
 from descent_lease.core import codes, limits
@@ -32,10 +32,12 @@ class Outbox:
         self._trails: dict[bytes, Trail] = {}
         self._batch_timer: asyncio.TimerHandle | None = None
 
-    def command(self, verb: int, key: bytes, force: bool = False) -> bytes:
+    def command(
+        self, verb: int, key: bytes, force: bool = False, together: Sequence[bytes] = ()
+    ) -> bytes:
         """Queue a command, and return the correlation that its answer will carry."""
         correlation = next(self._correlations).to_bytes(KEY_BYTES, "little")
-        message = encode_command(verb, key, correlation, force)
+        message = encode_command(verb, key, correlation, force, together)
         if verb == codes.RELEASE:
             self._queue_positions()
         if verb == codes.RENEW:

@@ -25,6 +25,7 @@ class Room:
     """Use as `async with Room(url, room, token) as room`; it reconnects until the block ends.
 
     `patience` is how many seconds joining, or a drag that has lost its connection, may wait.
+    `scene` asks for a scene to watch; the property of that name says which one the server gave.
     """
 
     def __init__(
@@ -33,10 +34,11 @@ class Room:
         room: str,
         token: Token,
         *,
+        scene: str | None = None,
         patience: float = 10,
         ssl: SSLContext | None = None,
     ) -> None:
-        self._link = Link(url, room, token, ssl)
+        self._link = Link(url, room, token, scene, ssl)
         self._session = Session(patience)
         self._world = self._session.world
         self._patience = patience
@@ -102,6 +104,11 @@ class Room:
         return self._world.tick
 
     @property
+    def scene(self) -> str:
+        """The id of the scene being watched. A player's follows their characters."""
+        return self._world.scene
+
+    @property
     def size(self) -> tuple[int, int]:
         return self._world.width, self._world.height
 
@@ -129,7 +136,10 @@ class Room:
         force: bool = False,
         wait_for_review: bool = True,
     ) -> Selection:
-        """Like `drag`, for all of these entities or none. Nothing is held while it waits."""
+        """Like `drag`, but all are taken or none, and all are stored or none.
+
+        Nothing is held while it waits.
+        """
         return Selection(self._session, entities, wait, force, wait_for_review)
 
     async def wait_for(self, condition: Callable[[], T | None], timeout: float | None = None) -> T:

@@ -5,6 +5,7 @@ import math
 
 from descent_lease.client.world import Point
 from descent_lease.core import limits
+from descent_lease.core.leases.movement import cut_at
 
 # Raw units by which rounding can push a point off the straight line that it was taken from.
 _ROUNDING = 1.5
@@ -45,6 +46,10 @@ class Trail:
             del self.sent[limits.MAX_TRAIL_POINTS :]
             self.sent += points
         return points
+
+    def passes(self, point: Point) -> bool:
+        """Whether the point is on what was sent, or on the straight line between its ends."""
+        return any(cut_at(path, point) for path in ([self.anchor, self.end], self.sent))
 
     def resume_at(self, shown: Point) -> bool:
         """Queue again all that came after the point which the server has, if it is ours."""

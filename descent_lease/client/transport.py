@@ -1,7 +1,6 @@
 """HTTP calls, with retries of writes, and every failure turned into an exception that names it."""
 
 import json
-import time
 from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from ssl import PROTOCOL_TLS_CLIENT, SSLContext, create_default_context
@@ -84,7 +83,7 @@ class Transport:
         if length is not None:
             sent["Content-Length"] = str(length)
         sent.update(headers)
-        if given := {key: value for key, value in (query or {}).items() if value is not None}:
+        if given := without_none(query or {}):
             path += "?" + urlencode(given)
 
         in_doubt: errors.Refused | None = None  # the failure of an attempt that may have been kept
@@ -162,12 +161,16 @@ class Transport:
             return kind(f"{self.url} answered {response.status_code} {response.reason_phrase}")
 
 
+def without_none(keys: Mapping[str, object]) -> dict[str, object]:
+    return {key: value for key, value in keys.items() if value is not None}
+
+
 def _attempts(
     content: bytes | IO[bytes] | None, retry_seconds: float
 ) -> Iterator[bytes | Iterable[bytes] | None]:
     """Yield the content for each attempt, once it is time to make that attempt."""
     if content is None or isinstance(content, bytes):
-        for _ in _paced(retry_seconds):
+        for _ in backoff.paced(retry_seconds):
             yield content
         return
     # In blocks, because httpx would take a pipe's length to be 0.
@@ -176,18 +179,9 @@ def _attempts(
         yield iter(read_block, b"")
         return
     start = content.tell()
-    for _ in _paced(retry_seconds):
+    for _ in backoff.paced(retry_seconds):
         content.seek(start)
         yield iter(read_block, b"")
-
-
-def _paced(seconds: float) -> Iterator[None]:
-    """Yield at once, and then after each pause until `seconds` after the first failure."""
-    yield
-    deadline, delays = time.monotonic() + seconds, backoff.delays()
-    while (left := deadline - time.monotonic()) > 0:
-        time.sleep(min(next(delays), left))
-        yield
 
 
 def _uuid_text(value: object) -> str:

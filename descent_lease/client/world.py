@@ -1,8 +1,9 @@
 """The mirror of what one connection can see."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, get_type_hints
 from uuid import UUID
 from weakref import WeakSet
 
@@ -12,26 +13,46 @@ from descent_lease.wire.client_codec import Delta, EntityState, Positions, Snaps
 
 Point = tuple[int, int]
 
+# Each of these is a field's type, with the function that makes it from the wire's value.
+_Sight = Annotated[int | None, lambda sight: None if sight == UNLIMITED_SIGHT else sight]
+_Viewer = Annotated[UUID | None, lambda key: None if key is None else uuid_of(key)]
+_Viewers = Annotated[tuple[UUID, ...], lambda keys: tuple(map(uuid_of, keys))]
+_Text = Annotated[str, lambda text: text or ""]
+_Data = Annotated[Any, lambda text: None if text is None else json.loads(text)]
+
 
 @dataclass(frozen=True, slots=True)
 class Entity:
-    """An entity at one moment, where it is shown. Positions are centres, in raw units."""
+    """An entity at one moment, where it is shown. Positions are centres, in raw units.
+
+    Each field but `id` is read from the EntityState field of its name, so a new one needs only a
+    line here. A field that this viewer may not know has its default.
+    """
 
     id: UUID
     name: str
     x: int
     y: int
     size: int
-    sight: int | None
-    owners: tuple[UUID, ...]
+    sight: _Sight
+    owners: _Viewers
     shared: bool
     hidden: bool
     locked: bool
-    holder: UUID | None
-    holder_name: str
+    holder: _Viewer
+    holder_name: _Text
     in_review: bool
     returned: bool  # its last lease expired or was forced, and it went back to its anchor
-    data: Any
+    data: _Data
+    out_of_turn: bool  # this viewer could move it, were it its turn
+    observed: bool  # this viewer sees from it without owning it
+    light: int
+    darkvision: int
+    observers: _Viewers
+    visible_to: _Viewers
+    alias: str | None
+    owner_data: _Data
+    gm_data: _Data
 
     @property
     def position(self) -> Point:
@@ -71,6 +92,7 @@ class World:
         self.lease_ticks = 0
         self.width = 0
         self.height = 0
+        self.scene = ""
         self.scene_version = 0
         self.backlogs: WeakSet[Backlog] = WeakSet()
         # Where each entity was last known to be committed.
@@ -83,6 +105,7 @@ class World:
         self.tick, self.paused = snapshot.tick, snapshot.paused
         self.width, self.height = snapshot.width, snapshot.height
         self.lease_ticks = snapshot.lease_ticks
+        self.scene = snapshot.scene
         self.scene_version += 1
         self._resting.clear()
         self._told.clear()
@@ -132,7 +155,7 @@ class World:
     def may_take(self, id: UUID) -> bool:
         """Whether nothing but a holder could keep this viewer from taking the entity."""
         entity = self.entities.get(id)
-        if entity is None or entity.locked:
+        if entity is None or entity.locked or entity.out_of_turn:
             return False
         return self.gm or (not self.paused and (entity.shared or self.viewer in entity.owners))
 
@@ -158,21 +181,13 @@ class World:
             backlog.add(change)
 
 
+_CONVERTERS: dict[str, Callable[[Any], Any]] = {
+    name: kind.__metadata__[0] if hasattr(kind, "__metadata__") else lambda value: value
+    for name, kind in get_type_hints(Entity, include_extras=True).items()
+    if name != "id"
+}
+
+
 def _entity(state: EntityState) -> Entity:
-    return Entity(
-        id=uuid_of(state.key),
-        name=state.name,
-        x=state.x,
-        y=state.y,
-        size=state.size,
-        sight=None if state.sight == UNLIMITED_SIGHT else state.sight,
-        owners=tuple(map(uuid_of, state.owners)),
-        shared=state.shared,
-        hidden=state.hidden,
-        locked=state.locked,
-        holder=None if state.holder is None else uuid_of(state.holder),
-        holder_name=state.holder_name or "",
-        in_review=state.in_review,
-        returned=state.returned,
-        data=None if state.data is None else json.loads(state.data),
-    )
+    fields = {name: convert(getattr(state, name)) for name, convert in _CONVERTERS.items()}
+    return Entity(id=uuid_of(state.key), **fields)

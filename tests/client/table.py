@@ -60,6 +60,9 @@ class Table:
     def moves(self):
         return [(e["x"], e["y"]) for e in self.room.timeline() if e["kind"] == "moved"]
 
+    def add_cellar(self):
+        return self.room.put_scene("cellar", {"name": "The Cellar", "width": 30720, "height": 8192})
+
     def held(self):
         return {lease["entity"]: lease["state"] for lease in self.room.leases()}
 

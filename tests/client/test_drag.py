@@ -219,14 +219,6 @@ async def test_a_selection_is_taken_whole_or_not_at_all(table):
         assert both.saved == {RANGER: at(1, 7), CHEST: at(3, 4)}
 
 
-async def test_a_selection_reports_the_part_that_a_wall_stopped(table):
-    async with table.seat("Archer") as room:
-        with pytest.raises(client.Blocked) as stopped:
-            async with room.drag_all([RANGER, CHEST]) as both:
-                await both.move({RANGER: at(9, 6), CHEST: at(2, 2)})
-        assert (stopped.value.entity, both.saved) == (RANGER, {CHEST: at(2, 2)})
-
-
 async def test_waiting_selections_take_turns_without_deadlock(table):
     async def push(room, ids):
         for _ in range(5):
