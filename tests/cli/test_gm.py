@@ -11,8 +11,20 @@ from typer.testing import CliRunner
 
 from descent_lease import client
 from descent_lease.cli.gm import command
-from tests.client.table import CART, CHEST, GHOUL, RANGER, VIEWERS, Table, at, drop, eventually
+from tests.client.table import (
+    CART,
+    CHEST,
+    CLERIC,
+    GHOUL,
+    RANGER,
+    VIEWERS,
+    Table,
+    at,
+    drop,
+    eventually,
+)
 from tests.maps.samples import PNG
+from tests.support.proxy import Proxy
 
 
 @pytest.fixture
@@ -98,6 +110,23 @@ def test_entities_by_name_or_id(table):
         ("refuse Ghoul", "no move under review"),
         ("take Ghoul 1", "both X and Y"),
         ("revoke Nobody", "no viewer"),
+        ("edit Ghoul size.big=1", "only data, owner_data, gm_data"),
+        ("edit Ghoul data.a=1 data.a.b=2", "also given a value"),
+        pytest.param(f"edit Ghoul size=2 data.x={'y' * 5000}", "^data: would be more", id="long"),
+        ("edit Ghoul observers=Nobody", "no viewer"),
+        ("wall 0 scene=main", "use --scene"),
+        ("door 00000000 open", "no wall"),
+        ("walls --scene mian", "did you mean 'main'"),
+        ("scene attic fog=false", "Give width and height"),
+        ("scene main grid_origin=1", "must be like"),
+        ("scene main lights=[1]", "add-light"),
+        ("delete-scene main", "cannot be deleted"),
+        ("send main", "one or more entities"),
+        ("send Ghoul attic 1 1", "no scene is called 'attic'"),
+        ("send Ghoul main 99 1", "off the map"),
+        ("turn Ranger Rangr", "no entity"),
+        ("remove-light 1 1", "no fixed light"),
+        ("add-light 1 1 -- -2", "radius"),
         ("pause --token nonsense", "not a token"),
     ],
 )
@@ -124,6 +153,153 @@ def test_walls_and_doors(table):
         (1, "closed"),
     ]
     assert "1, 1.5  closed  sight=none secret=true clear_within=2" in gm("walls")
+
+
+def test_walls_by_id(table):
+    table.add_cellar()
+    added = gm_json("add-wall 20 0 20 1 door=closed --scene cellar")
+    assert added["id"][:8] in gm("doors --scene cellar") and added["id"][:8] not in gm("doors")
+    assert gm(f"door {added['id'][:8]} open") == "Door 0 is open.\n"
+    assert table.room.scene("cellar")["walls"][0]["door"] == "open"
+    gm(f"delete-wall {added['id']}")
+    assert (gm_json("walls --scene cellar"), len(gm_json("walls"))) == ([], 2)
+
+
+async def test_sixteen_concurrent_add_walls_lose_nothing(table):
+    async with contextlib.AsyncExitStack() as stack:
+        commands = [
+            await stack.enter_async_context(running("add-wall", str(x), "0", str(x), "1"))
+            for x in range(16)
+        ]
+        await eventually(lambda: table.room.latest_seq() > 1)
+        table.room.update_wall(1, door="open")
+        assert [await each.wait() for each in commands] == [0] * 16
+    walls = table.room.scene()["walls"]
+    assert sorted(wall["a"][0] for wall in walls[2:]) == [x * 1024 for x in range(16)]
+    assert walls[1]["door"] == "open"
+
+
+async def gm_with_meddling(table, line, write, meddle):
+    """Run a command, and call `meddle` after its reads but before its write reaches the server."""
+    async with Proxy(table.server.port) as relay:
+        meddled = relay.lose_next_request(write, then=meddle)
+        await asyncio.to_thread(gm, f"{line} --url {relay.url}")
+    assert meddled.is_set()
+
+
+async def test_a_door_is_found_although_its_index_changed_meanwhile(table):
+    await gm_with_meddling(table, "door 1 locked", b"PATCH ", lambda: table.room.delete_wall(0))
+    assert [wall["door"] for wall in table.room.scene()["walls"]] == ["locked"]
+
+
+async def test_lights_keep_a_concurrent_edit(table):
+    other = {"x": 0, "y": 0, "radius": 1}
+    await gm_with_meddling(
+        table, "add-light 2 3 4", b"POST ", lambda: table.room.update(lights=[other])
+    )
+    assert gm_json("lights") == [other, {"x": 2048, "y": 3072, "radius": 4096}]
+    assert "2, 3  4" in gm("lights")
+    gm("remove-light 2 3")
+    assert gm_json("lights") == [other]
+
+
+def test_darkness_and_shared_sight(table):
+    table.add_cellar()
+    for line in ("dark on --scene cellar", "fog off --scene cellar", "shared-sight on"):
+        gm(line)
+    wanted = {"dark": True, "fog": False, "shared_sight": True, "width": 30720, "walls": 0}
+    assert gm_json("status --scene 'the cellar'").items() >= wanted.items()
+    assert gm_json("status").items() >= {"dark": False, "fog": True, "scenes": 2}.items()
+
+
+def test_the_keys_of_sight_and_data(table):
+    scout = gm_json("invite Scout")["id"]
+    gm("edit Ghoul observers=scout visible_to=Scout light=2 darkvision=6 alias= gm_data.hp=7")
+    gm("edit Ghoul gm_data.saves.dex=2 'owner_data={\"a\": 1}' owner_data.b=two")
+    wanted = {"observers": [scout], "visible_to": [scout], "light": 2048, "darkvision": 6144}
+    wanted |= {"gm_data": {"hp": 7, "saves": {"dex": 2}}, "owner_data": {"a": 1, "b": "two"}}
+    assert table.room.entity(GHOUL).items() >= wanted.items()
+    assert "light=2 darkvision=6 observers=Scout visible_to=Scout alias=''" in gm("entities")
+    gm("edit Ghoul alias=null gm_data.saves=null")
+    assert table.room.entity(GHOUL).items() >= {"alias": None, "gm_data": {"hp": 7}}.items()
+    assert table.room.entity(gm_json("add Rat 1 1 gm_data.hp=2")["entity"])["gm_data"] == {"hp": 2}
+
+
+def test_scenes_and_sending(table, tmp_path):
+    gm("scene 2 width=30 height=8 name=Cellar")
+    gm("scene cellar dark=true grid_origin=0,1")
+    assert table.room.get_scene("2")["grid_origin"] == [0, 1024]
+    assert "Ranger at 20.5, 2.5" in gm("send Ranger Cleric 2 20.5 2.5")
+    assert "2     Cellar  30 by 8   square  2         fog dark  Ranger, Cleric" in gm("scenes")
+    twin = gm_json("add Ghoul 25 1 --scene 2")["entity"]
+    with pytest.raises(client.Invalid, match="at 25, 1 in 2"):
+        gm("hide Ghoul")
+    gm("move Ghoul 26 1 --scene 2")
+    gm("take Ranger 28 1")
+    assert (table.stored(twin), table.stored(RANGER)) == ((26624, 1024), (28672, 1024))
+    assert (len(gm_json("entities --scene 2")), len(gm_json("entities"))) == (3, 6)
+    (tmp_path / "map.png").write_bytes(PNG)
+    gm(f"picture {tmp_path / 'map.png'} --scene 2")
+    assert table.room.picture("2") == PNG
+    gm("send Ranger Cleric main")
+    gm("delete-scene Cellar")
+    told = gm("timeline")
+    for words in (
+        "added scene 2 (0 walls, 0 entities)",
+        "changed scene 2: grid_origin=0, 1 dark=true",
+        "sent Ranger to 2 at 20.5, 2.5",
+        "added Ghoul at 25, 1 in 2",
+        "changed the picture in 2",
+        "deleted scene 2",
+    ):
+        assert words in told
+
+
+def test_turns(table):
+    assert gm("turn") == "Turn: off.\n"
+    gm("turn ranger Cleric")
+    assert (gm("turn"), table.room.turn()) == (
+        "Turn: Ranger, Cleric.\n",
+        [str(RANGER), str(CLERIC)],
+    )
+    assert "turn=Ranger, Cleric" in gm("timeline")
+    gm("turn nobody")
+    assert gm_json("turn") == {"turn": []}
+    gm("turn off")
+    assert table.room.turn() is None
+
+
+def test_several_entities_change_and_are_undone_as_one_step(table):
+    seq = gm_json("delete Cart Chest")["seq"]
+    assert "deleted Chest (with 2)" in gm("timeline")
+    assert gm(f"undo {seq}").splitlines() == [
+        "Undone: added Chest at 3.5, 3.5 (undoes 2).",
+        "Undone: added Cart at 4.5, 3.5 (undoes 2).",
+    ]
+
+
+def test_the_timeline_words_changes_to_walls(table):
+    for line in ("add-wall 0 0 1 1", "wall 1 secret=true", "delete-wall 1"):
+        gm(line)
+    table.room.put_walls([])
+    table.room.archive()
+    assert [line.split("  ")[-1] for line in gm("timeline").splitlines()[1:]] == [
+        "created the room (2 walls, 5 entities)",
+        "added wall 2 from 0, 0 to 1, 1",
+        "changed wall 1",
+        "deleted door 1 from 8, 9 to 8, 10",
+        "replaced the walls with 0",
+        "archived the room",
+    ]
+
+
+async def test_a_new_link_keeps_the_role(table):
+    for role in ("spectator", "gm", "player"):
+        id = gm_json(f"invite {role}-1 {role}")["id"]
+        assert gm_json(f"link {id}").items() >= {"role": role, "name": f"{role}-1"}.items()
+        minted = table.server.token(role, table.id, client.stable_id(role), f"{role}-2")
+        async with client.Room(table.server.url, table.id, minted):
+            assert gm_json(f"link {role}-2")["role"] == role
 
 
 def test_the_timeline_undo_and_checkout(table):
@@ -212,6 +388,24 @@ async def test_review(table):
             gm("approve Ranger 4.5 2.5")
         gm("approve Ranger 1.95 1.95")
     assert table.moves() == [(2000, 2000)]
+
+
+async def test_rulings_carry_a_stop_and_a_message(table):
+    gm("review on")
+    async with table.seat("Archer") as room:
+        for line in ("refuse", "release"):
+            drag = await drop(room, RANGER, at(5, 6), wait_for_review=False)
+            gm(f"{line} Ranger --message 'Not yet'")
+            with pytest.raises(client.Vetoed, match="Not yet"):
+                await drag.settled()
+        await drop(room, RANGER, at(5, 6), wait_for_review=False)
+        drag = await drop(room, RANGER, at(1, 1), at(5, 6), wait_for_review=False)
+        with pytest.raises(client.Conflict, match="approve it without X Y"):
+            gm("approve Ranger 5.5 6.5")
+        assert "is at 3.5, 6.5" in gm("approve Ranger --stop-at 3.5 6.5 --message Click")
+        await drag.settled()
+    assert (drag.saved, drag.message) == (at(3, 6), "Click")
+    assert "to 3.5, 6.5, approved by terminal" in gm("timeline")
 
 
 async def test_watch_streams_json_until_interrupted(table):

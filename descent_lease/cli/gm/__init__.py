@@ -5,16 +5,18 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from descent_lease.cli.gm import entities, leases, rooms, timeline, viewers, walls
+from descent_lease.cli.gm import entities, leases, rooms, scenes, sight, timeline, viewers, walls
 from descent_lease.cli.gm.desk import Desk
 from descent_lease.cli.options import DEFAULT_DATA, Data, option
 from descent_lease.cli.remote import JsonFlag, ServerUrl, TokenOption
 
 _PANELS = {
     "The room": rooms,
-    "Leases and review": leases,
+    "Scenes": scenes,
+    "Leases, turns and review": leases,
     "Entities": entities,
     "Walls and doors": walls,
+    "Sight and light": sight,
     "The timeline": timeline,
     "Viewers": viewers,
 }
@@ -49,6 +51,9 @@ def _open_desk(
     room: Annotated[
         str | None, option("room", "The room's id, unless the token or server has only one.")
     ] = None,
+    scene: Annotated[
+        str | None, option("scene", "The scene to work on, and to look for entities in.")
+    ] = None,
     url: ServerUrl = None,
     token: TokenOption = None,
     data: Data = DEFAULT_DATA,
@@ -57,11 +62,11 @@ def _open_desk(
 ) -> None:
     """Run a game from the terminal: override, pause, review, undo, invite.
 
-    Entities and viewers go by name or id.
+    Entities, scenes and viewers go by name or id.
     Positions are centres, in squares from the top left.
     These options may also follow the command.
     """
-    context.obj = Desk(url, token, data, room, as_json, raw)
+    context.obj = Desk(url, token, data, room, scene, as_json, raw)
 
 
 for panel, module in _PANELS.items():

@@ -4,16 +4,18 @@ import contextlib
 import itertools
 import json
 import math
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, cast
+from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
 from uuid import UUID
 
 import typer
 
 from descent_lease.cli.remote import Access, find_access, printable, terminal_viewer
-from descent_lease.core.errors import Invalid, NotFound
+from descent_lease.core.errors import Invalid, NotFound, Refused
+from descent_lease.core.ids import MAIN_SCENE
 from descent_lease.core.limits import SQUARE
 
 if TYPE_CHECKING:
@@ -25,6 +27,7 @@ Rows = Iterable[Sequence[object]]
 
 EntityName = Annotated[str, typer.Argument(metavar="ENTITY", help="A name, or an id or its start.")]
 ViewerName = Annotated[str, typer.Argument(metavar="VIEWER", help="A name, or an id or its start.")]
+Switch = Annotated[Literal["on", "off"], typer.Argument(metavar="on|off")]
 
 SHORT_ID = 8
 _SHORTEST_ID = 6  # any shorter, and a mistyped name such as "dead" might be read as one
@@ -38,12 +41,14 @@ class Desk:
         token: str | None,
         data: Path,
         room: str | None,
+        scene: str | None,
         as_json: bool,
         raw: bool,
     ) -> None:
         self.as_json = as_json
         self._where = url, token, data
         self._room = room
+        self._scene = scene
         self._raw = raw
 
     # Nothing is looked up until it is needed, so that --help works with no server.
@@ -77,15 +82,63 @@ class Desk:
     def viewers(self) -> list["Viewer"]:
         return self.room.viewers()
 
+    @cached_property
+    def scenes(self) -> dict[str, Named]:
+        """Each scene's document, by its id."""
+        main = self.document | {"name": self.document.get("scene_name", "")}
+        return {MAIN_SCENE: main, **self.document["scenes"]}
+
+    @cached_property
+    def chosen_scene(self) -> str | None:
+        """The id of the scene that --scene names."""
+        return self.find_scene(self._scene) if self._scene else None
+
+    @property
+    def scene(self) -> str:
+        return self.chosen_scene or MAIN_SCENE
+
+    @cached_property
+    def entities(self) -> list[Named]:
+        """Those in the chosen scene, or else all."""
+        every = self.document["entities"]
+        return [entity for entity in every if self.chosen_scene in (None, entity["scene"])]
+
+    def commit(self, changes: Iterable[Mapping[str, Any]], if_seq: int | None = None) -> int:
+        """Make the changes as one step. A refusal names the key as the user typed it."""
+        try:
+            return self.room.changes(changes, if_seq=if_seq)["seq"]
+        except Refused as refusal:
+            if refusal.field:
+                prefix = r"^changes\[\d+]\.?((set|merge|entity)\.)?"
+                refusal.field = re.sub(prefix, "", refusal.field) or None
+            raise
+
     # Names
 
     def entity(self, text: str) -> Named:
-        if found := self._match(text, self.document["entities"], "entities"):
+        if found := self.match(text, self.entities, "entities"):
             return found
-        raise _not_found(text, self.document["entities"], "entity")
+        kind = f"entity in {self.chosen_scene}" if self.chosen_scene else "entity"
+        raise _not_found(text, self.entities, kind)
+
+    def scenes_called(self, text: str) -> list[str]:
+        folded = text.casefold()
+        if folded in self.scenes:
+            return [folded]
+        return [
+            id for id, each in self.scenes.items() if text and each["name"].casefold() == folded
+        ]
+
+    def find_scene(self, text: str) -> str:
+        ids = self.scenes_called(text)
+        if len(ids) > 1:
+            raise Invalid(f"{text!r} could be any of these scenes; give an id: {', '.join(ids)}")
+        if not ids:
+            raise _not_found(text, [{"name": id} for id in self.scenes], "scene")
+        return ids[0]
 
     def viewer(self, text: str) -> Named:
-        if found := self._match(text, self.viewers, "viewers"):
+        if found := self.match(text, self.viewers, "viewers"):
             return found
         try:
             # A host application mints tokens for viewers whom the room has not met.
@@ -95,6 +148,9 @@ class Desk:
 
     def entity_name(self, id: str) -> str:
         return self._entity_names.get(id) or id[:SHORT_ID]
+
+    def turn_in_words(self, turn: Sequence[str] | None) -> str:
+        return "off" if turn is None else ", ".join(map(self.entity_name, turn)) or "nobody"
 
     def viewer_name(self, id: str) -> str:
         return self._viewer_names.get(id) or id[:SHORT_ID]
@@ -107,7 +163,7 @@ class Desk:
     def _viewer_names(self) -> dict[str, str]:
         return {str(terminal_viewer()): "terminal"} | {v["id"]: v["name"] for v in self.viewers}
 
-    def _match(self, text: str, among: Sequence[Named], plural: str) -> Named | None:
+    def match(self, text: str, among: Sequence[Named], plural: str) -> Named | None:
         folded = text.casefold()
         matches = (
             [item for item in among if item["id"] == folded]
@@ -118,6 +174,7 @@ class Desk:
             lines = [
                 f"  {item['id']}  {printable(item['name'])}"
                 + (f"  at {self.place(item['x'], item['y'])}" if "x" in item else "")
+                + (f" in {item['scene']}" if "scene" in item and len(self.scenes) > 1 else "")
                 for item in matches[:_MOST_CANDIDATES]
             ]
             heading = f"{text!r} could be any of {len(matches)} {plural}; give an id:"
@@ -132,15 +189,17 @@ class Desk:
             raise Invalid(f"{length} is not a usable number")
         return round(raw)
 
-    def spot(self, x: float, y: float) -> tuple[int, int]:
+    def spot(self, x: float, y: float, scene: str | None = None) -> tuple[int, int]:
         """A position on the map. One off it is usually a mix-up of squares and raw units."""
         at = self.to_raw(x), self.to_raw(y)
-        width, height = self.document["width"], self.document["height"]
-        if not (0 <= at[0] <= width and 0 <= at[1] <= height):
+        within = self.scenes[scene or self.scene]
+        if not (0 <= at[0] <= within["width"] and 0 <= at[1] <= within["height"]):
             units = "raw units" if self._raw else "squares (--raw takes raw units)"
-            size = f"{self.length(width)} by {self.length(height)} {units}"
-            raise Invalid(f"{x:g}, {y:g} is off the map, which is {size}")
+            raise Invalid(f"{x:g}, {y:g} is off the map, which is {self.size(within)} {units}")
         return at
+
+    def size(self, scene: Named) -> str:
+        return f"{self.length(scene['width'])} by {self.length(scene['height'])}"
 
     def length(self, raw: int) -> str:
         return str(raw) if self._raw else f"{raw / SQUARE:.2f}".rstrip("0").rstrip(".")

@@ -7,15 +7,25 @@ from uuid import uuid4
 import typer
 
 from descent_lease.cli.gm.desk import SHORT_ID, Desk, EntityName, Named, desk_of, label
+from descent_lease.core.data import Json
+from descent_lease.core.errors import Invalid
+from descent_lease.core.ids import MAIN_SCENE
+from descent_lease.core.state.entity import DATA_KEYS
 
 EntityNames = Annotated[list[str], typer.Argument(metavar="ENTITY...", help="Names or ids.")]
-_KEYS = "name, size, sight, shared, hidden, locked, data, or owners (viewers, with commas between)."
+_KEYS = (
+    "name, alias, size, sight, light, darkvision, shared, hidden, locked; owners, observers or "
+    "visible_to (viewers, with commas between); data, owner_data or gm_data, whole or as in "
+    "gm_data.hp=7."
+)
+_VIEWER_KEYS = ("owners", "observers", "visible_to")
+_LENGTHS = ("x", "y", "size", "sight", "light", "darkvision")
 
 
 def entities(context: typer.Context) -> None:
     """List the entities, at their stored positions."""
     desk = desk_of(context)
-    show_entities(desk, desk.document["entities"], "The room has no entities.")
+    show_entities(desk, desk.entities, "There are no entities.")
 
 
 def add(
@@ -27,17 +37,20 @@ def add(
 ) -> None:
     """Add an entity, such as: add Ghoul 6.5 2.5 hidden=true"""
     desk = desk_of(context)
-    id, at = str(uuid4()), desk.spot(x, y)
-    fields: dict[str, Any] = {"name": name, "x": at[0], "y": at[1]}
-    seq = desk.room.put_entity(id, **fields | _fields(desk, pairs or []))
+    fields, patch = _read_keys(desk, pairs or [])
+    scene = fields.get("scene", desk.scene)
+    id, at = str(uuid4()), desk.spot(x, y, scene)
+    entity = {"name": name, "x": at[0], "y": at[1], "scene": scene} | fields
+    seq = desk.commit([{"op": "put_entity", "id": id, "entity": entity}, *_merging(id, patch)])
     desk.done(seq, f"Added {name} ({id[:SHORT_ID]}) at {desk.place(*at)}.", entity=id)
 
 
 def move(context: typer.Context, name: EntityName, x: float, y: float) -> None:
     """Put an entity at X Y, whatever its lease, its lock or the walls."""
     desk = desk_of(context)
-    at = desk.spot(x, y)
-    _change(desk, [name], f"Moved {{}} to {desk.place(*at)}.", x=at[0], y=at[1])
+    scene = desk.entity(name)["scene"]
+    at = desk.spot(x, y, scene)
+    _change(desk, [name], f"Moved {{}} to {desk.place(*at)}.", x=at[0], y=at[1], scene=scene)
 
 
 def edit(
@@ -45,9 +58,10 @@ def edit(
     name: EntityName,
     pairs: Annotated[list[str], typer.Argument(metavar="KEY=VALUE...", help=_KEYS)],
 ) -> None:
-    """Change an entity, such as: edit Ghoul size=2 sight=12"""
+    """Change an entity, such as: edit Ghoul size=2 gm_data.hp=7"""
     desk = desk_of(context)
-    _change(desk, [name], "Changed {}.", **_fields(desk, pairs))
+    fields, patch = _read_keys(desk, pairs)
+    _apply(desk, [name], "Changed {}.", lambda id: _setting(id, fields) + _merging(id, patch))
 
 
 def assign(
@@ -84,40 +98,85 @@ def reveal(context: typer.Context, names: EntityNames) -> None:
 def delete(context: typer.Context, names: EntityNames) -> None:
     """Remove entities. `checkout` can bring them back."""
     desk = desk_of(context)
-    _apply(desk, names, "Deleted {}.", desk.room.delete_entity)
+    _apply(desk, names, "Deleted {}.", lambda id: [{"op": "delete_entity", "id": id}])
 
 
 def show_entities(desk: Desk, listed: Sequence[Named], empty: str) -> None:
+    with_scenes = any(entity["scene"] != MAIN_SCENE for entity in listed)
     rows = (
         (
             entity["id"][:SHORT_ID],
             entity["name"],
+            *[entity["scene"]] * with_scenes,
             desk.place(entity["x"], entity["y"]),
             ", ".join(map(desk.viewer_name, entity["owners"])),
-            " ".join(flag for flag in ("shared", "hidden", "locked") if entity[flag]),
+            _flags(desk, entity),
         )
-        for entity in sorted(listed, key=lambda entity: entity["name"].casefold())
+        for entity in sorted(listed, key=lambda each: (each["scene"], each["name"].casefold()))
     )
-    desk.table(listed, ("id", "name", "at", "owners", "flags"), rows, empty)
+    headings = ("id", "name", *["scene"] * with_scenes, "at", "owners", "flags")
+    desk.table(listed, headings, rows, empty)
+
+
+def _flags(desk: Desk, entity: Named) -> str:
+    flags = [flag for flag in ("shared", "hidden", "locked") if entity[flag]]
+    flags += [f"{key}={desk.length(entity[key])}" for key in ("light", "darkvision") if entity[key]]
+    for key in ("observers", "visible_to"):
+        if entity[key]:
+            flags.append(f"{key}={','.join(map(desk.viewer_name, entity[key]))}")
+    if entity["alias"] is not None:
+        flags.append(f"alias={entity['alias']!r}")
+    return " ".join(flags)
 
 
 def _change(desk: Desk, names: list[str], message: str, /, **fields: Any) -> None:
-    _apply(desk, names, message, lambda id: desk.room.update_entity(id, **fields))
+    _apply(desk, names, message, lambda id: _setting(id, fields))
 
 
-def _apply(desk: Desk, names: list[str], message: str, change: Callable[[str], int]) -> None:
-    # Every name is resolved first, so that one mistake changes nothing.
+def _apply(
+    desk: Desk, names: list[str], message: str, changes: Callable[[str], list[Json]]
+) -> None:
+    """Change all these entities in one step, so that one mistake changes nothing."""
     chosen = {entity["id"]: label(entity) for entity in map(desk.entity, names)}
-    seq = max([change(id) for id in chosen])
+    seq = desk.commit(change for id in chosen for change in changes(id))
     desk.done(seq, message.format(", ".join(chosen.values())), entities=list(chosen))
 
 
-def _fields(desk: Desk, pairs: list[str]) -> dict[str, Any]:
-    fields = desk.read_pairs(pairs, text=("name", "owners"), lengths=("x", "y", "size", "sight"))
-    if "owners" in fields:
-        owners = filter(None, map(str.strip, fields["owners"].split(",")))
-        fields["owners"] = [desk.viewer(owner)["id"] for owner in owners]
-    return fields
+def _setting(id: str, fields: Json) -> list[Json]:
+    return [{"op": "update_entity", "id": id, "set": fields}] if fields else []
+
+
+def _merging(id: str, patch: Json) -> list[Json]:
+    return [{"op": "update_entity", "id": id, "merge": patch}] if patch else []
+
+
+def _read_keys(desk: Desk, pairs: list[str]) -> tuple[Json, Json]:
+    """Return the keys to replace, and a merge patch of those with dots, such as gm_data.hp."""
+    text = ("name", "alias", "scene", *_VIEWER_KEYS)
+    fields: Json = {}
+    patch: Json = {}
+    for key, value in desk.read_pairs(pairs, text, _LENGTHS).items():
+        if "." in key:
+            _put_at_path(patch, key, value)
+        elif key in _VIEWER_KEYS:
+            names = filter(None, map(str.strip, value.split(",")))
+            fields[key] = [desk.viewer(name)["id"] for name in names]
+        elif key == "scene":
+            fields[key] = desk.find_scene(value)
+        else:
+            fields[key] = None if (key, value) == ("alias", "null") else value
+    return fields, patch
+
+
+def _put_at_path(patch: Json, key: str, value: object) -> None:
+    *parents, last = key.split(".")
+    if parents[0] not in DATA_KEYS:
+        raise Invalid(f"only {', '.join(DATA_KEYS)} have keys inside them", key)
+    for parent in parents:
+        patch = patch.setdefault(parent, {})
+        if not isinstance(patch, dict):
+            raise Invalid(f"{parent} is also given a value of its own", key)
+    patch[last] = value
 
 
 COMMANDS = (entities, add, move, edit, assign, lock, unlock, hide, reveal, delete)

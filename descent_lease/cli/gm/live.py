@@ -34,7 +34,7 @@ def take(desk: Desk, entity: Named, to: tuple[int, int] | None) -> None:
 
 
 async def _watch(desk: Desk, show: Callable[[Json, list[str]], None]) -> None:
-    async with _join(desk) as room:
+    async with _join(desk, desk.chosen_scene) as room:
         shown: Json = {}
 
         def news() -> Json | None:
@@ -48,7 +48,8 @@ async def _watch(desk: Desk, show: Callable[[Json, list[str]], None]) -> None:
 
 
 async def _take(desk: Desk, entity: Named, to: tuple[int, int] | None) -> None:
-    async with _join(desk) as room, room.drag(UUID(entity["id"]), force=True) as drag:
+    seat = _join(desk, entity["scene"])
+    async with seat as room, room.drag(UUID(entity["id"]), force=True) as drag:
         if to is None:
             desk.say({"entity": entity["id"]}, f"Holding {label(entity)}. Ctrl-C lets go.")
             return await drag.settled()
@@ -57,8 +58,8 @@ async def _take(desk: Desk, entity: Named, to: tuple[int, int] | None) -> None:
     desk.say(facts, f"Took {label(entity)} to {desk.place(*to)}.")
 
 
-def _join(desk: Desk) -> Room:
-    return Room(desk.access.url, desk.room.id, desk.access.token)
+def _join(desk: Desk, scene: str | None) -> Room:
+    return Room(desk.access.url, desk.room.id, desk.access.token, scene=scene)
 
 
 def _state(room: Room) -> Json:

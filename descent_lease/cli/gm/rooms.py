@@ -2,13 +2,12 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 from descent_lease.cli.gm.desk import desk_of
 
-Switch = Annotated[Literal["on", "off"], typer.Argument(metavar="on|off")]
 Confirmation = Annotated[str, typer.Argument(metavar="ROOM", help="The room's id, spelt out.")]
 
 
@@ -24,12 +23,21 @@ def status(context: typer.Context) -> None:
     """Show the room's settings and what is in it."""
     desk = desk_of(context)
     room, seq = desk.room.get_with_seq()
-    counts = {"walls": len(room["walls"]), "entities": len(room["entities"])}
+    desk.document = room
+    # With --scene, the map's own keys are that scene's.
+    shown = {**room, **desk.scenes[desk.scene], "name": room["name"], "scene": desk.scene}
+    counts = {
+        "scenes": len(desk.scenes),
+        "walls": len(shown["walls"]),
+        "entities": len(desk.entities),
+    }
+    switches = ("paused", "review", "fog", "dark", "shared_sight")
     desk.say(
-        {"room": desk.room.id, **room, **counts, "seq": seq},
+        {"room": desk.room.id, **shown, **counts, "seq": seq},
         f"{room['name']} ({desk.room.id})" if room["name"] else desk.room.id,
-        f"size: {desk.length(room['width'])} by {desk.length(room['height'])}",
-        *(f"{key}: {'yes' if room[key] else 'no'}" for key in ("paused", "review", "fog")),
+        f"size: {desk.size(shown)}",
+        *(f"{key.replace('_', ' ')}: {'yes' if shown[key] else 'no'}" for key in switches),
+        f"turn: {desk.turn_in_words(room['turn'])}",
         *(f"{key}: {count}" for key, count in (counts | {"events": seq}).items()),
     )
 
@@ -46,12 +54,6 @@ def resume(context: typer.Context) -> None:
     desk.done(desk.room.update(paused=False), "Resumed.")
 
 
-def fog(context: typer.Context, switch: Switch) -> None:
-    """With fog off, players see every entity that is not hidden."""
-    desk = desk_of(context)
-    desk.done(desk.room.update(fog=switch == "on"), f"Fog is {switch}.")
-
-
 def title(context: typer.Context, name: str) -> None:
     """Rename the room."""
     desk = desk_of(context)
@@ -64,17 +66,17 @@ def picture(
 ) -> None:
     """Stretch a picture over the map."""
     desk = desk_of(context)
-    desk.done(desk.room.put_picture(file), "The picture is up.")
+    desk.done(desk.room.put_picture(file, desk.chosen_scene), "The picture is up.")
 
 
 def remove_picture(context: typer.Context) -> None:
     """Take the picture off the map."""
     desk = desk_of(context)
-    desk.done(desk.room.delete_picture(), "The picture is gone.")
+    desk.done(desk.room.delete_picture(desk.chosen_scene), "The picture is gone.")
 
 
 def export(context: typer.Context) -> None:
-    """Print the room, picture included, as a file that `import` reads."""
+    """Print the room, pictures included, as a file that `import` reads."""
     print(json.dumps(desk_of(context).room.export()))
 
 
@@ -96,7 +98,6 @@ COMMANDS = (
     status,
     pause,
     resume,
-    fog,
     title,
     picture,
     remove_picture,

@@ -31,10 +31,10 @@ def viewers(context: typer.Context) -> None:
 def invite(
     context: typer.Context,
     name: str,
-    role: Annotated[Literal["player", "gm"], typer.Argument()] = "player",
+    role: Annotated[Literal["player", "gm", "spectator"], typer.Argument()] = "player",
     days: Days = 30,
 ) -> None:
-    """Print a link for a new player, or for another GM."""
+    """Print a link for a new player, another GM, or a spectator, who can only watch."""
     desk = desk_of(context)
     if any(viewer["name"].casefold() == name.casefold() for viewer in desk.viewers):
         raise Conflict(f"there is already a {name!r}: `link` prints a new link for them")
@@ -42,12 +42,21 @@ def invite(
 
 
 def link(context: typer.Context, name: ViewerName, days: Days = 30) -> None:
-    """Print a new link for a viewer, even a revoked one. They keep their entities."""
+    """Print a new link for a viewer, even a revoked one. They keep their role and entities."""
     desk = desk_of(context)
     viewer = desk.viewer(name)
-    role: Literal["player", "gm"] = "gm" if viewer.get("role") == "gm" else "player"
-    ttl = days * _DAY_SECONDS
-    _print_link(desk, desk.room.invite(viewer["name"], role=role, viewer=viewer["id"], ttl=ttl))
+    if viewer.get("role") == "admin":
+        raise Conflict(f"{label(viewer)} is an admin, and a link would give them another role")
+    # The server keeps an invited viewer's name and role. One whose token a host minted gets
+    # those that `viewers` shows, as the server would otherwise take a spectator for a player.
+    seen = {} if viewer.get("invited") else viewer
+    invitation = desk.room.invite(
+        seen.get("name") or None,
+        role=seen.get("role"),
+        viewer=viewer["id"],
+        ttl=days * _DAY_SECONDS,
+    )
+    _print_link(desk, invitation)
 
 
 def revoke(context: typer.Context, name: ViewerName) -> None:
@@ -61,7 +70,8 @@ def view(context: typer.Context, name: ViewerName) -> None:
     """List what a player sees now."""
     desk = desk_of(context)
     viewer = desk.viewer(name)
-    show_entities(desk, desk.room.view(viewer["id"]), f"{label(viewer)} sees nothing.")
+    seen = desk.room.view(viewer["id"], desk.chosen_scene)
+    show_entities(desk, seen, f"{label(viewer)} sees nothing.")
 
 
 def _print_link(desk: Desk, invitation: "Invitation") -> None:
