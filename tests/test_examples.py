@@ -36,6 +36,14 @@ def test_host(tmp_path, shared_server):
         "host.py", tmp_path, shared_server.url, DESCENT_LEASE_SECRET=shared_server.secret
     )
     assert "I see Wolf" in told and "Lurker" not in told
-    assert "my move to (15, 1) was vetoed" in told
-    assert "my move to (4, 5) was approved" in told
-    assert "my own table has the Ranger in cell (4, 5)" in told
+    assert [line for line in told.splitlines() if line.startswith("player: ")][2:] == [
+        "player: it is not my turn",
+        "player: my move to (7, 1) was approved",
+        "player: my move to (12, 6) was approved",
+        "player: my move to (7, 6) was approved",
+        "player: my move to (7, 1) was vetoed: You have 5 ft left.",
+        "player: my move to (2, 6) was vetoed: You have 5 ft left.",
+        "player: my move to (1, 6) ended at (4, 6): The floor gives way!",
+    ]
+    assert "my own table has the Ranger in cell (4, 6)" in told
+    assert "the Ranger has 8 hit points" in told
