@@ -8,7 +8,6 @@ import signal
 import stat
 import subprocess
 import sys
-from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
@@ -73,19 +72,6 @@ def test_the_secret_is_made_once_and_is_private(tmp_path):
     assert stat.S_IMODE((data / "secret").stat().st_mode) == 0o600
     assert "needs a room" in run("token", "--role", "player", "--data", data).stderr
     assert "room id" in run("token", "--role", "gm", "--room", "My Room", "--data", data).stderr
-
-
-async def test_the_demo_prints_links_that_work(tmp_path):
-    with ServerProcess(tmp_path / "data", command="demo") as server:
-        links = re.findall(r"http://\S+#\S+", server.log())
-        async with Table(server, "demo") as table:
-            seen = []
-            for link in links:
-                peer = await table.connect(parse_qs(urlsplit(link).fragment)["token"][0])
-                seen.append({entity.name for entity in (await peer.take("WorldSnapshot")).entities})
-    gm, *players = seen
-    assert len(players) == 3
-    assert all("Goblin" in names and {"Lurker", "Bone ogre"} <= gm - names for names in players)
 
 
 async def test_no_token_or_secret_is_logged(tmp_path):

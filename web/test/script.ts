@@ -4,7 +4,8 @@ import assert from "node:assert/strict";
 import type { TestContext } from "node:test";
 import { setImmediate as settle } from "node:timers/promises";
 import { Builder, ByteBuffer } from "flatbuffers";
-import { uuidText, writeUuid } from "../src/client/codec.js";
+import { writeUuid } from "../src/client/codec.js";
+import { uuidText } from "../src/client/ids.js";
 import {
   decodeMessage,
   type Drag,

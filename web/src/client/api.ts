@@ -1,3 +1,14 @@
+import { retryDelay } from "./connection.js";
+import { newId } from "./ids.js";
+
+/** A proxy or a node gives these while a room is restarting or changing node. */
+const PASSING_STATUSES = new Set([502, 503, 504]);
+/** No attempt at a write begins later than this after the first. */
+const RETRY_MS = 30_000;
+/** An answer counts as lost after this long, plus the time to upload the body over a slow link. */
+const ANSWER_MS = 15_000;
+const SLOW_BYTES_PER_MS = 20;
+
 /** A token, or a function that gives a current one. */
 export type TokenSource = string | (() => string | Promise<string>);
 
@@ -35,17 +46,60 @@ export class Api {
     return typeof this.#token === "string" ? this.#token : this.#token();
   }
 
-  /** Returns the response, or throws ApiError. */
-  async fetch(method: string, path: string, body?: unknown): Promise<Response> {
-    const headers = new Headers({ Authorization: `Bearer ${await this.token()}` });
-    if (body !== undefined) headers.set("Content-Type", "application/json");
-    const response = await fetch(this.url + path, { method, headers, body: JSON.stringify(body) });
+  /** Returns the response, or throws ApiError. A write is retried, and takes effect only once. */
+  async fetch(
+    method: string,
+    path: string,
+    body?: unknown,
+    headers?: HeadersInit,
+  ): Promise<Response> {
+    const request = {
+      method,
+      headers: new Headers(headers),
+      body: body === undefined ? null : JSON.stringify(body),
+    };
+    if (request.body && !request.headers.has("Content-Type"))
+      request.headers.set("Content-Type", "application/json");
+    request.headers.set("Authorization", `Bearer ${await this.token()}`);
+    const isRead = ["GET", "HEAD"].includes(method.toUpperCase());
+    const response = await (isRead
+      ? fetch(this.url + path, request)
+      : write(this.url + path, request));
     if (!response.ok) throw new ApiError(response.status, await response.text());
     return response;
   }
 
   /** Returns the answer's JSON, or throws ApiError. */
-  async call<Reply = unknown>(method: string, path: string, body?: unknown): Promise<Reply> {
-    return (await (await this.fetch(method, path, body)).json()) as Reply;
+  async call<Reply = unknown>(
+    method: string,
+    path: string,
+    body?: unknown,
+    headers?: HeadersInit,
+  ): Promise<Reply> {
+    return (await (await this.fetch(method, path, body, headers)).json()) as Reply;
+  }
+}
+
+/** Every attempt has the same key, by which the server knows a write that it has already made. */
+async function write(
+  url: string,
+  request: { method: string; headers: Headers; body: string | null },
+): Promise<Response> {
+  if (!request.headers.has("Idempotency-Key")) request.headers.set("Idempotency-Key", newId());
+  const patience = ANSWER_MS + Math.ceil((request.body?.length ?? 0) / SLOW_BYTES_PER_MS);
+  const deadline = Date.now() + RETRY_MS;
+  for (let failures = 0; ; failures++) {
+    const delay = retryDelay(failures);
+    const isLast = () => Date.now() + delay > deadline;
+    try {
+      const response = await fetch(url, { ...request, signal: AbortSignal.timeout(patience) });
+      // An answer can be lost after its headers too, so the whole of it is read here.
+      const content = await response.arrayBuffer();
+      if (!PASSING_STATUSES.has(response.status) || isLast())
+        return new Response(content.byteLength ? content : null, response);
+    } catch (error) {
+      if (isLast()) throw error;
+    }
+    await new Promise((resolve) => setTimeout(resolve, delay));
   }
 }

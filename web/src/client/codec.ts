@@ -4,6 +4,7 @@ import { Builder, ByteBuffer } from "flatbuffers";
 import { DoorState } from "../generated/door-state.js";
 import type { EntityState } from "../generated/entity-state.js";
 import { LeaseCommand } from "../generated/lease-command.js";
+import { LeaseEndCause } from "../generated/lease-end-cause.js";
 import { LeaseEndReason } from "../generated/lease-end-reason.js";
 import { LeasePositionsUpdate } from "../generated/lease-positions-update.js";
 import { LeaseRejection } from "../generated/lease-rejection.js";
@@ -13,7 +14,8 @@ import { LeaseVerb } from "../generated/lease-verb.js";
 import { Uuid } from "../generated/uuid.js";
 import { WorldDelta } from "../generated/world-delta.js";
 import { WorldSnapshot } from "../generated/world-snapshot.js";
-import { type Door, type Entity, type Point, type Rejection, SQUARE } from "./model.js";
+import { uuidText } from "./ids.js";
+import { type Cause, type Door, type Entity, type Point, type Rejection, SQUARE } from "./model.js";
 
 const PROTOCOL_VERSION = 1;
 
@@ -29,6 +31,28 @@ const REJECTIONS: Partial<Record<number, Rejection>> = {
   [LeaseRejection.Blocked]: "blocked",
   [LeaseRejection.TooMany]: "too-many",
   [LeaseRejection.NotSaved]: "not-saved",
+  [LeaseRejection.NotYourTurn]: "not-your-turn",
+};
+const CAUSES: Partial<Record<number, Cause>> = {
+  [LeaseEndCause.Expired]: "expired",
+  [LeaseEndCause.Saved]: "saved",
+  [LeaseEndCause.Approved]: "approved",
+  [LeaseEndCause.StoppedShort]: "stopped-short",
+  [LeaseEndCause.Overridden]: "overridden",
+  [LeaseEndCause.Refused]: "refused",
+  [LeaseEndCause.Paused]: "paused",
+  [LeaseEndCause.Turn]: "turn",
+  [LeaseEndCause.OtherConnection]: "other-connection",
+  [LeaseEndCause.EntityMoved]: "entity-moved",
+  [LeaseEndCause.EntityEdited]: "entity-edited",
+  [LeaseEndCause.EntityGone]: "entity-gone",
+  [LeaseEndCause.Scene]: "scene",
+  [LeaseEndCause.ReviewOff]: "review-off",
+  [LeaseEndCause.AccessRevoked]: "access-revoked",
+  [LeaseEndCause.Blocked]: "blocked",
+  [LeaseEndCause.NotSaved]: "not-saved",
+  [LeaseEndCause.Group]: "group",
+  [LeaseEndCause.Shutdown]: "shutdown",
 };
 const END_REASONS: Partial<Record<number, Revoked["reason"]>> = {
   [LeaseEndReason.Finalised]: "saved",
@@ -47,6 +71,8 @@ export interface Command {
   entity: string;
   correlation: string;
   force?: boolean;
+  /** With a release: further leases to drop in the same step. */
+  together?: readonly string[];
 }
 
 export interface Row extends Point {
@@ -69,6 +95,7 @@ export interface Snapshot {
   paused: boolean;
   width: number;
   height: number;
+  scene: string;
 }
 
 export interface Delta {
@@ -105,15 +132,13 @@ export interface Revoked {
   entity: string;
   reason: "saved" | "expired" | "forced";
   anchor: Point;
+  cause: Cause;
+  message: string;
+  /** Where it was stored, if the reason is `saved`. */
+  position: Point;
 }
 
 export type Message = Snapshot | Delta | Positions | Answer | Revoked;
-
-/** The canonical text of the UUID that is this 128-bit number. */
-export function uuidText(value: bigint): string {
-  const hex = value.toString(16).padStart(32, "0");
-  return hex.replace(/(.{8})(.{4})(.{4})(.{4})/, "$1-$2-$3-$4-");
-}
 
 function readUuid(uuid: Uuid | null): string {
   return uuid ? uuidText((uuid.hi() << 64n) | uuid.lo()) : "";
@@ -122,6 +147,12 @@ function readUuid(uuid: Uuid | null): string {
 export function writeUuid(builder: Builder, text: string): number {
   const value = BigInt("0x" + text.replaceAll("-", ""));
   return Uuid.createUuid(builder, value >> 64n, BigInt.asUintN(64, value));
+}
+
+function writeUuids(builder: Builder, ids: readonly string[]): number {
+  builder.startVector(Uuid.sizeOf(), ids.length, 8);
+  for (const id of ids.toReversed()) writeUuid(builder, id);
+  return builder.endVector();
 }
 
 function readVector<Item>(length: number, read: (index: number) => Item | null): Item[] {
@@ -145,6 +176,15 @@ function readEntity(state: EntityState): Entity {
     inReview: state.inReview(),
     returned: state.returned(),
     data: JSON.parse(state.data() ?? "null"),
+    outOfTurn: state.outOfTurn(),
+    observed: state.observed(),
+    light: state.light(),
+    darkvision: state.darkvision(),
+    observers: readVector(state.observersLength(), (i) => state.observers(i)).map(readUuid),
+    visibleTo: readVector(state.visibleToLength(), (i) => state.visibleTo(i)).map(readUuid),
+    alias: state.alias(),
+    ownerData: JSON.parse(state.ownerData() ?? "null"),
+    gmData: JSON.parse(state.gmData() ?? "null"),
   };
 }
 
@@ -162,6 +202,7 @@ const READERS: Partial<Record<string, (buffer: ByteBuffer) => Message>> = {
       paused: table.paused(),
       width: table.width(),
       height: table.height(),
+      scene: table.scene() ?? "main",
     };
   },
   DVD1(buffer) {
@@ -208,6 +249,9 @@ const READERS: Partial<Record<string, (buffer: ByteBuffer) => Message>> = {
       entity: readUuid(table.entity()),
       reason: END_REASONS[table.reason()] ?? "forced",
       anchor: { x: table.staleAnchorRawX(), y: table.staleAnchorRawY() },
+      cause: CAUSES[table.cause()] ?? "unknown",
+      message: table.message() ?? "",
+      position: { x: table.rawX(), y: table.rawY() },
     };
   },
 };
@@ -218,14 +262,17 @@ export function decodeMessage(bytes: Uint8Array): Message | null {
   return READERS[buffer.getBufferIdentifier()]?.(buffer) ?? null;
 }
 
-export function encodeCommand({ verb, entity, correlation, force = false }: Command): Uint8Array {
+export function encodeCommand(command: Command): Uint8Array {
+  const { verb, entity, correlation, force = false, together = [] } = command;
   const builder = new Builder(128);
+  const others = together.length && writeUuids(builder, together);
   LeaseCommand.startLeaseCommand(builder);
   LeaseCommand.addProtocolVersion(builder, PROTOCOL_VERSION);
   LeaseCommand.addEntity(builder, writeUuid(builder, entity));
   LeaseCommand.addVerb(builder, VERBS[verb]);
   LeaseCommand.addCorrelation(builder, writeUuid(builder, correlation));
   LeaseCommand.addForce(builder, force);
+  LeaseCommand.addTogether(builder, others);
   LeaseCommand.finishLeaseCommandBuffer(builder, LeaseCommand.endLeaseCommand(builder));
   return builder.asUint8Array();
 }
@@ -233,9 +280,10 @@ export function encodeCommand({ verb, entity, correlation, force = false }: Comm
 export function encodePositions(rows: readonly Row[]): Uint8Array {
   const builder = new Builder(128);
   const table = LeasePositionsUpdate;
-  table.startEntitiesVector(builder, rows.length);
-  for (const row of rows.toReversed()) writeUuid(builder, row.id);
-  const ids = builder.endVector();
+  const ids = writeUuids(
+    builder,
+    rows.map((row) => row.id),
+  );
   const xs = table.createRawXVector(
     builder,
     rows.map((row) => row.x),

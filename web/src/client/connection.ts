@@ -19,6 +19,8 @@ export interface Closure {
 
 export interface ConnectionOptions {
   url: string;
+  /** The scene to ask for, if any, on each attempt. */
+  scene: () => string | undefined;
   token: () => Promise<string>;
   /** Whether asking for the token again may give a better one. */
   refreshes: boolean;
@@ -57,6 +59,12 @@ export class Connection {
     this.#options.onLost(closure, true);
   }
 
+  /** Replace the socket at once, so as to ask for another scene. */
+  reopen(): void {
+    this.#abandonSocket();
+    void this.#open(this.#options.url);
+  }
+
   async #open(url: string): Promise<void> {
     let token;
     try {
@@ -67,7 +75,9 @@ export class Connection {
     }
     if (this.#closed) return;
     try {
-      this.#listen(new this.#options.WebSocket(url, [SUBPROTOCOL, `bearer.${token}`]));
+      const [address, scene] = [new URL(url), this.#options.scene()];
+      if (scene) address.searchParams.set("scene", scene);
+      this.#listen(new this.#options.WebSocket(address.href, [SUBPROTOCOL, `bearer.${token}`]));
     } catch {
       // The browser's own message would quote the token.
       const closure = { code: BAD_TOKEN, reason: "the token or the address is malformed" };

@@ -1,7 +1,7 @@
 import { Emitter } from "./emitter.js";
-import { isWalkable, rounded, snap } from "./geometry.js";
+import { isWalkable, minus, plus, rounded, samePoint, stopFormationAtWalls } from "./geometry.js";
 import { Lease, type LeaseOptions, type LeaseState } from "./lease.js";
-import type { Entity, Point, Result } from "./model.js";
+import type { Cause, Point, Result } from "./model.js";
 
 export interface DragOptions {
   /** For a GM: take entities from whoever holds them. */
@@ -15,8 +15,12 @@ export interface DragOptions {
 export interface Outcome {
   id: string;
   result: Result;
-  /** Who has it, when the result is `held`. */
+  /** Who has it, when the result is `held` and this viewer may know. */
   holder: string | null;
+  /** Why the lease ended. Null if there never was one, or this client took the drag back. */
+  cause: Cause | null;
+  /** What the GM had to say, or "". */
+  message: string;
 }
 
 export interface DragEvents {
@@ -27,15 +31,15 @@ export interface DragEvents {
 
 /** What a drag needs of its room. */
 export interface DragHost extends LeaseOptions {
-  entity: (id: string) => Entity | undefined;
   position: (id: string) => Point | undefined;
   clamp: (point: Point) => Point;
+  snap: (id: string, point: Point) => Point;
   begin: (lease: Lease) => void;
   /** These leases' positions changed. */
   moved: (leases: readonly Lease[], cause: "local" | "settled" | "returned") => void;
 }
 
-/** Entities that move together, each under its own lease. One refusal does not stop the rest. */
+/** Entities that move in formation and are dropped as one. Any that is refused is left behind. */
 export class Drag extends Emitter<DragEvents> {
   /** Every entity's outcome, once all have ended. It never rejects. */
   readonly done: Promise<Outcome[]>;
@@ -57,12 +61,18 @@ export class Drag extends Emitter<DragEvents> {
     });
     const notify = (lease: Lease) => {
       host.notify(lease);
-      const { id, state, result } = lease;
+      const { id, state, result, cause, message } = lease;
       // Later, so that listeners added just after `room.drag` hear an instant refusal.
       queueMicrotask(() => {
         this.emit("state", id, state);
         if (!result) return;
-        const outcome = { id, result, holder: result === "held" ? lease.holder : null };
+        const outcome = {
+          id,
+          result,
+          holder: result === "held" ? lease.holder : null,
+          cause,
+          message,
+        };
         outcomes.set(id, outcome);
         this.emit("end", outcome);
         if (outcomes.size === ids.length) finish(ids.flatMap((each) => outcomes.get(each) ?? []));
@@ -100,21 +110,32 @@ export class Drag extends Emitter<DragEvents> {
   #steer(base: (lease: Lease) => Point, dx: number, dy: number): void {
     if (!Number.isFinite(dx + dy)) throw new RangeError("a position must be finite");
     const leases = this.#steered;
-    for (const lease of leases) {
-      const { x, y } = base(lease);
-      lease.moveTo(this.#host.clamp(rounded({ x: x + dx, y: y + dy })));
+    const [leader] = leases;
+    if (!leader) return;
+    const members = leases.map((lease) => ({ lease, offset: minus(base(lease), base(leader)) }));
+    // Whatever stops one stops all, be it the scene's edge or a wall, so that they stay together.
+    let target = rounded(plus(base(leader), { x: dx, y: dy }));
+    const offsets = members.map(({ offset }) => offset);
+    for (const offset of offsets) target = minus(this.#host.clamp(plus(target, offset)), offset);
+    const steps =
+      leases.length > 1
+        ? stopFormationAtWalls(this.#host.walls(), offsets, leader.route.end, target)
+        : [target];
+    for (const { lease, offset } of members) {
+      for (const step of steps) lease.moveTo(plus(step, offset));
+      lease.wasMoved ||= !samePoint(lease.route.end, lease.origin);
     }
     this.#host.moved(leases, "local");
   }
 
-  /** Let go. With `snap`, each settles on the grid unless a wall is in the way. */
+  /** Let go of all as one step. With `snap`, each settles on the grid unless a wall is in the way. */
   drop(options: { snap?: boolean } = {}): Promise<Outcome[]> {
     const leases = this.#steered;
     for (const lease of leases) {
       const { end } = lease.route;
-      const square = this.#host.clamp(snap(end, this.#host.entity(lease.id)?.size));
-      if (options.snap && isWalkable(this.#host.walls(), end, square)) lease.moveTo(square);
-      lease.drop();
+      const cell = this.#host.clamp(this.#host.snap(lease.id, end));
+      if (options.snap && isWalkable(this.#host.walls(), end, cell)) lease.moveTo(cell);
+      lease.drop(leases);
     }
     this.#host.moved(leases, "settled");
     return this.done;

@@ -1,4 +1,4 @@
-/** Snapping and walls. Products of coordinates stay under 2^53, so the tests here are exact. */
+/** Points and walls. Products of coordinates stay under 2^53, so the tests here are exact. */
 
 import { type Point, SQUARE, type Wall } from "./model.js";
 
@@ -19,14 +19,6 @@ export function between(from: Point, to: Point, fraction: number): Point {
 
 export function rounded({ x, y }: Point): Point {
   return { x: Math.round(x), y: Math.round(y) };
-}
-
-/** The nearest centre at which an entity of this size fills whole squares, or quarters if tiny. */
-export function snap({ x, y }: Point, size = SQUARE): Point {
-  const cell = size <= SQUARE / 2 ? SQUARE / 2 : SQUARE;
-  const offset = Math.max(1, Math.round(size / cell)) % 2 ? cell / 2 : 0;
-  const nearest = (value: number) => Math.round((value - offset) / cell) * cell + offset;
-  return { x: nearest(x), y: nearest(y) };
 }
 
 /** Negative on the wall's left as seen on screen, positive on its right, zero on its line. */
@@ -56,6 +48,7 @@ function touch(wall: Wall, from: Point, to: Point): number {
   const { a, b } = wall;
   const [dx, dy] = [to.x - from.x, to.y - from.y];
   const [start, end] = [side(wall, from), side(wall, to)];
+  if (start === 0 && isNear(wall, from, from)) return Infinity; // One may always step off a wall.
   const across = ([x, y]: Wall["a"]) => dx * (y - from.y) - dy * (x - from.x);
   if (start * end > 0 || across(a) * across(b) > 0) return Infinity;
   if (start !== end) return start / (start - end);
@@ -74,9 +67,43 @@ function firstWall(walls: readonly Wall[], from: Point, to: Point) {
   return first;
 }
 
-/** Whether a player may move in this straight line, by the server's rule: touching blocks. */
+/** Whether a player may move in this straight line, by the server's rule: any touch after the start blocks. */
 export function isWalkable(walls: readonly Wall[], from: Point, to: Point): boolean {
   return firstWall(walls, from, to) === null;
+}
+
+/** Sliding never takes an entity further than its move is long, give or take rounding. */
+function inReach(walls: readonly Wall[], from: Point, length: number): Wall[] {
+  const reach = length + 4;
+  const low = { x: from.x - reach, y: from.y - reach };
+  const high = { x: from.x + reach, y: from.y + reach };
+  return walls.filter((wall) => isNear(wall, low, high));
+}
+
+export function plus(point: Point, offset: Point): Point {
+  return { x: point.x + offset.x, y: point.y + offset.y };
+}
+
+export function minus(point: Point, offset: Point): Point {
+  return { x: point.x - offset.x, y: point.y - offset.y };
+}
+
+/**
+ * As `stopAtWalls`, for a formation whose members stand at these offsets from `from`.
+ * Each member's walls are shifted to where they would be for `from`, so any of them stops all.
+ */
+export function stopFormationAtWalls(
+  walls: readonly Wall[],
+  offsets: readonly Point[],
+  from: Point,
+  to: Point,
+): Point[] {
+  const shifted = offsets.flatMap((offset) => {
+    const shift = ([x, y]: Wall["a"]) => [x - offset.x, y - offset.y] as const;
+    const near = inReach(walls, plus(from, offset), distance(from, to));
+    return near.map((wall) => ({ ...wall, a: shift(wall.a), b: shift(wall.b) }));
+  });
+  return stopAtWalls(shifted, from, to);
 }
 
 /**
@@ -85,11 +112,7 @@ export function isWalkable(walls: readonly Wall[], from: Point, to: Point): bool
  */
 export function stopAtWalls(walls: readonly Wall[], from: Point, to: Point): Point[] {
   const steps: Point[] = [];
-  // Sliding never takes it further than the move is long, give or take rounding.
-  const reach = distance(from, to) + 4;
-  const low = { x: from.x - reach, y: from.y - reach };
-  const high = { x: from.x + reach, y: from.y + reach };
-  walls = walls.filter((wall) => isNear(wall, low, high));
+  walls = inReach(walls, from, distance(from, to));
   for (let leg = 0; leg < 2 && !samePoint(from, to); leg++) {
     const hit = firstWall(walls, from, to);
     if (!hit) return [...steps, to];

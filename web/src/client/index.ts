@@ -8,11 +8,15 @@ export {
 } from "./codec.js";
 export type { Closure } from "./connection.js";
 export type { Drag, DragEvents, DragOptions, Outcome } from "./drag.js";
-export { isWalkable, snap, stopAtWalls } from "./geometry.js";
+export { isWalkable, stopAtWalls } from "./geometry.js";
+export { type GridSettings, measure, type Rule, snap } from "./grid.js";
 export type { LeaseState } from "./lease.js";
 export {
+  type Cause,
   type Door,
   type Entity,
+  type GridKind,
+  type Light,
   type Point,
   type Result,
   type Scene,

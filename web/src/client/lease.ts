@@ -11,7 +11,7 @@
 
 import type { Answer, Revoked, Verb } from "./codec.js";
 import { samePoint } from "./geometry.js";
-import type { Entity, Point, Result, Wall } from "./model.js";
+import type { Cause, Entity, Point, Result, Wall } from "./model.js";
 import { Route } from "./route.js";
 
 export type LeaseState = "asking" | "waiting" | "held" | "saving" | "review" | "ended";
@@ -21,7 +21,7 @@ export interface LeaseOptions {
   wait: boolean;
   /** The walls that stop it. */
   walls: () => readonly Wall[];
-  send: (lease: Lease, verb: Verb) => void;
+  send: (lease: Lease, verb: "request" | "renew") => void;
   /** The state changed. */
   notify: (lease: Lease) => void;
 }
@@ -36,6 +36,8 @@ interface RoomState {
 export class Lease {
   state: LeaseState = "asking";
   result: Result | null = null;
+  cause: Cause | null = null;
+  message = "";
   /** Who had it, after a refusal as `held`. */
   holder: string | null = null;
   /** Where it is committed. Unknown if this viewer's lease began on another page. */
@@ -45,6 +47,10 @@ export class Lease {
   route: Route;
   /** Granted at least once, so a LeaseRevoked for the entity is about this lease. */
   granted = false;
+  /** This client moved it, or it was dropped already. If not, any move is another window's. */
+  wasMoved = false;
+  /** The leases that one Release must cover, with this one among them. */
+  group: readonly Lease[] = [this];
 
   #intent: "drag" | "drop" | "cancel" = "drag";
   #target: Point | null = null;
@@ -77,7 +83,8 @@ export class Lease {
     this.route.walk(target, this.options.walls());
   }
 
-  drop(): void {
+  drop(group: readonly Lease[]): void {
+    this.group = group;
     this.#intent = "drop";
     if (this.state === "waiting") this.end("cancelled");
   }
@@ -85,6 +92,7 @@ export class Lease {
   cancel(): void {
     if (this.state === "saving" || this.state === "ended") return;
     this.#intent = "cancel";
+    this.group = [this];
     if (this.state === "waiting") this.end("cancelled");
     else if (this.state === "review") this.ask();
     else if (this.state === "held" && this.anchor) this.route.jump(this.anchor);
@@ -95,18 +103,21 @@ export class Lease {
     this.options.send(this, "request");
   }
 
-  /** Release, if it was let go and the server has its last position. */
-  releaseIfDone(): void {
-    if (this.state !== "held" || this.#intent === "drag" || !this.route.isSent) return;
-    if (this.#isLapsing) return;
-    this.#released = true;
-    this.options.send(this, "release");
-    this.#enter("saving");
+  /** It was let go, and the server has its last position. */
+  get isReadyToRelease(): boolean {
+    return this.state === "held" && this.#intent !== "drag" && this.route.isSent;
   }
 
-  /** With no anchor to go back to, the only way to cancel is to let the lease expire. */
-  get #isLapsing(): boolean {
-    return this.#intent === "cancel" && !this.anchor;
+  /** It must not be saved where it lies, but only the server knows the anchor to go back to. */
+  get needsReturning(): boolean {
+    return !this.anchor && (this.#intent === "cancel" || !this.wasMoved);
+  }
+
+  /** A Release that covers it has been sent. */
+  markReleased(): void {
+    if (this.needsReturning) this.#intent = "cancel";
+    this.#released = true;
+    this.#enter("saving");
   }
 
   /** `fresh` is false if this viewer held the entity already, so a grant is not at the anchor. */
@@ -117,7 +128,7 @@ export class Lease {
     else {
       this.#renewing = false;
       if (answer.granted) this.#expiresAtTick = answer.expiresAtTick;
-      else if (this.state === "held") this.end(answer.rejection);
+      else if (this.state === "held") this.end(answer.rejection, null, "unknown");
     }
   }
 
@@ -144,21 +155,28 @@ export class Lease {
     this.#enter("held");
   }
 
-  #hearReleaseAnswer(answer: Answer): void {
-    if (answer.granted) this.#enter("review");
-    else if (answer.finalised) this.#finish(answer.position);
-    else {
-      const endedFirst = answer.rejection === "not-holder" || answer.rejection === "unknown-entity";
-      const result = (endedFirst && this.#revoked?.reason) || answer.rejection;
-      this.end(result, this.#revoked?.anchor);
-    }
+  #hearReleaseAnswer({ granted, finalised, position, rejection }: Answer): void {
+    const endedFirst = rejection === "not-holder" || rejection === "unknown-entity";
+    if (granted) this.#enter("review");
+    else if (finalised) this.#finish(position, "saved");
+    else if (this.#revoked) this.#return(this.#revoked, endedFirst ? undefined : rejection);
+    else this.end(rejection, null, "unknown");
   }
 
   hearRevoked(revoked: Revoked): void {
+    if (revoked.reason === "saved") {
+      this.message = revoked.message;
+      this.#finish(revoked.position, revoked.cause);
+    }
     // The answer to the Release follows, and may know better: Blocked, say.
-    if (this.state === "saving") this.#revoked = revoked;
-    else if (revoked.reason === "saved") this.end("saved", this.route.end);
-    else this.end(this.#intent === "cancel" ? "cancelled" : revoked.reason, revoked.anchor);
+    else if (this.state === "saving") this.#revoked = revoked;
+    else this.#return(revoked);
+  }
+
+  #return({ reason, anchor, cause, message }: Revoked, result: Result = reason): void {
+    this.message = message;
+    if (this.#intent === "cancel") this.end("cancelled", anchor);
+    else this.end(result, anchor, cause);
   }
 
   /** `entity` is how it now looks, and `changed` whether this tick altered it or paused the room. */
@@ -169,15 +187,16 @@ export class Lease {
   ): void {
     const ticksLeft = this.#expiresAtTick - tick;
     if (this.state === "waiting") {
-      // The server decides again, so a waiter that has lost its right is refused.
+      // The server decides again, so a waiter that has lost its right is refused. An entity with
+      // an alias can be let go with no change to show for it, so the deadline counts too.
       if (!entity || changed || ticksLeft <= 0) this.ask();
     } else if (this.state === "review") {
       // After a reconnect, the verdict's LeaseRevoked goes to the old connection.
       // An approved move leaves review at once, but stays held until it is on disk.
       if (!entity || (changed && entity.holder !== viewer)) this.#judgeBy(entity, "forced");
     } else if (this.state === "held") {
-      if (ticksLeft <= 0) this.end("expired", this.anchor);
-      else if (ticksLeft <= leaseTicks / 2 && !this.#renewing && !this.#isLapsing) {
+      if (ticksLeft <= 0) this.end("expired", this.anchor, "expired");
+      else if (ticksLeft <= leaseTicks / 2 && !this.#renewing) {
         this.#renewing = true;
         this.options.send(this, "renew");
       }
@@ -191,25 +210,28 @@ export class Lease {
       else this.ask();
     } else if (entity?.holder !== viewer) {
       if (this.#released) this.#judgeBy(entity, "offline");
-      else this.end("offline");
+      else this.end("offline", null, "unknown");
     } else if (entity.inReview && this.#intent === "drop") this.#enter("review");
     else this.ask();
   }
 
   /** The verdict on a drop was not heard, so read it from where the entity is. */
   #judgeBy(entity: Entity | undefined, otherwise: Result): void {
-    if (entity && samePoint(entity, this.route.end)) this.#finish(this.route.end);
-    else this.end(otherwise);
+    if (entity && samePoint(entity, this.route.end)) this.#finish(this.route.end, "unknown");
+    else this.end(otherwise, null, "unknown");
   }
 
-  #finish(position: Point): void {
+  #finish(position: Point, cause: Cause): void {
+    const isRuling = cause === "approved" || cause === "stopped-short";
     const wentBack = this.#intent === "cancel" && samePoint(position, this.anchor ?? position);
-    this.end(wentBack ? "cancelled" : "saved", position);
+    if (wentBack && !isRuling) this.end("cancelled", position);
+    else this.end("saved", position, cause);
   }
 
-  end(result: Result, restingPlace: Point | null = null): void {
+  end(result: Result, restingPlace: Point | null = null, cause: Cause | null = null): void {
     if (this.state === "ended") return;
     this.result = result;
+    this.cause = cause;
     this.restingPlace = restingPlace;
     this.#enter("ended");
   }

@@ -18,6 +18,7 @@ export interface Entity extends Point {
   readonly shared: boolean;
   readonly hidden: boolean;
   readonly locked: boolean;
+  /** Null if it is free, or if it has an alias and this viewer may not know who holds it. */
   readonly holder: string | null;
   readonly holderName: string;
   /** Its holder dropped it, and the move waits for the GM. */
@@ -26,12 +27,28 @@ export interface Entity extends Point {
   readonly returned: boolean;
   /** The host application's value. */
   readonly data: unknown;
+  /** This viewer could move it, but it is not its turn. */
+  readonly outOfTurn: boolean;
+  /** This viewer sees from it without owning it. */
+  readonly observed: boolean;
+  /** The radius that it lights. */
+  readonly light: number;
+  /** Only GMs and its owners are sent the rest, and `gmData` only GMs. Others get the defaults. */
+  readonly darkvision: number;
+  readonly observers: readonly string[];
+  readonly visibleTo: readonly string[];
+  /** The name that everyone else is told. */
+  readonly alias: string | null;
+  readonly ownerData: unknown;
+  readonly gmData: unknown;
 }
 
 export type Door = "open" | "closed" | "locked";
 
 /** A wall, with the keys of the room document. */
 export interface Wall {
+  /** A player is told only the ids of doors. */
+  readonly id?: string | null;
   readonly a: readonly [number, number];
   readonly b: readonly [number, number];
   readonly sight: "block" | "limited" | "none";
@@ -43,7 +60,17 @@ export interface Wall {
   readonly clear_beyond?: number;
 }
 
+export type GridKind = "square" | "none" | `hex-${"odd" | "even"}-${"r" | "q"}`;
+
+export interface Light extends Point {
+  readonly radius: number;
+}
+
+/** A scene and the room's settings, with the keys of `GET /scene`. */
 export interface Scene {
+  /** Its id. */
+  readonly scene: string;
+  /** The room's name. */
   readonly name: string;
   readonly width: number;
   readonly height: number;
@@ -52,6 +79,14 @@ export interface Scene {
   readonly walls: readonly Wall[];
   /** The picture's SHA-256, if there is one. */
   readonly picture: string | null;
+  readonly grid: GridKind;
+  readonly grid_origin: readonly [number, number];
+  readonly dark: boolean;
+  readonly shared_sight: boolean;
+  /** Only a GM is sent the rest. */
+  readonly scene_name?: string;
+  readonly lights?: readonly Light[];
+  readonly turn?: readonly string[] | null;
 }
 
 /** Why the server refused a command. `refused` stands for a cause newer than this client. */
@@ -61,12 +96,36 @@ export type Rejection =
   | "unknown-entity"
   | "not-holder"
   | "forbidden"
+  | "not-your-turn"
   | "paused"
   | "locked"
   | "blocked"
   | "too-many"
   | "not-saved"
   | "refused";
+
+/** Why a lease ended. `unknown` stands for a cause that was not heard, or is newer than this client. */
+export type Cause =
+  | "unknown"
+  | "expired"
+  | "saved"
+  | "approved"
+  | "stopped-short"
+  | "overridden"
+  | "refused"
+  | "paused"
+  | "turn"
+  | "other-connection"
+  | "entity-moved"
+  | "entity-edited"
+  | "entity-gone"
+  | "scene"
+  | "review-off"
+  | "access-revoked"
+  | "blocked"
+  | "not-saved"
+  | "group"
+  | "shutdown";
 
 /** How one entity's part in a drag ended. Only `saved` leaves it in a new place. */
 export type Result =

@@ -4,9 +4,10 @@ import { type Closure, Connection } from "./connection.js";
 import { Drag, type DragOptions } from "./drag.js";
 import { Emitter } from "./emitter.js";
 import { samePoint } from "./geometry.js";
+import { snap } from "./grid.js";
 import type { Lease, LeaseState } from "./lease.js";
 import { Leases } from "./leases.js";
-import type { Entity, Point, Scene } from "./model.js";
+import type { Entity, Point, Scene, Wall } from "./model.js";
 import { SceneMirror } from "./scene.js";
 
 export interface RoomOptions {
@@ -14,6 +15,8 @@ export interface RoomOptions {
   url: string | URL;
   room: string;
   token: TokenSource;
+  /** The scene to watch. A player gets it only if they own or observe an entity there. */
+  scene?: string;
   /** For Node.js 20, which has none of its own: the class from the `ws` package. */
   WebSocket?: unknown;
 }
@@ -45,6 +48,8 @@ export interface RoomEvents {
   lease: [id: string, state: LeaseState];
   paused: [paused: boolean];
   scene: [scene: Scene];
+  /** The connection now watches another scene. `scene` is null until the next `scene` event. */
+  travel: [sceneId: string];
   tick: [tick: number];
 }
 
@@ -73,24 +78,25 @@ export class Room extends Emitter<RoomEvents> {
   readonly #scene: SceneMirror;
   readonly #connection: Connection;
   #size = { width: 0, height: 0 };
+  /** The scene that the next socket asks for. */
+  #wanted: string | undefined;
+  /** A call of `watch` that is waiting for this client's drops to be answered. */
+  #switchTo: string | undefined;
 
-  constructor({ url, room, token, WebSocket: Socket = globalThis.WebSocket }: RoomOptions) {
+  constructor({ url, room, token, scene, WebSocket: Socket = globalThis.WebSocket }: RoomOptions) {
     super();
+    this.#wanted = scene;
     if (!Socket) throw new TypeError("there is no WebSocket here: pass the WebSocket option");
     const { origin, pathname } = new URL(url);
     const base = origin + pathname.replace(/\/$/, "");
     const path = `rooms/${encodeURIComponent(room)}`;
     this.api = new Api(`${base}/api/${path}`, token);
     this.#scene = new SceneMirror(this.api, (scene) => this.emit("scene", scene));
-    this.ready = new Promise((resolve, reject) => {
-      this.on("snapshot", () => resolve(this));
-      this.on("status", (status) => {
-        if (status === "closed") reject(new Error(this.closure?.reason || "the room was closed"));
-      });
-    });
+    this.ready = this.#nextSnapshot();
     this.ready.catch(() => undefined); // Awaiting it is optional.
     this.#connection = new Connection({
       url: `${base.replace(/^http/, "ws")}/${path}/ws`,
+      scene: () => this.#wanted,
       token: () => this.api.token(),
       refreshes: typeof token !== "string",
       WebSocket: Socket as typeof WebSocket,
@@ -103,7 +109,12 @@ export class Room extends Emitter<RoomEvents> {
     return this.#entities;
   }
 
-  /** The walls and settings. Null until the first `scene` event. */
+  /** The id of the scene that `entities` are in. It is "" before the first snapshot. */
+  get sceneId(): string {
+    return this.#scene.id;
+  }
+
+  /** The walls and settings. Null at first and after `travel`, until a `scene` event. */
   get scene(): Scene | null {
     return this.#scene.scene;
   }
@@ -131,15 +142,16 @@ export class Room extends Emitter<RoomEvents> {
       force,
       wait,
       walls: () => (stopAtWalls && this.scene?.walls) || [],
-      entity: (id) => this.#entities.get(id),
       position: (id) => this.position(id),
       clamp: ({ x, y }) => ({ x: within(x, this.#size.width), y: within(y, this.#size.height) }),
+      snap: (id, point) => snap(point, this.#entities.get(id)?.size, this.scene),
       send: (lease, verb) => this.#leases.send(lease, verb),
       notify: (lease) => this.#leaseChanged(lease),
       begin: (lease) => {
+        const entity = this.#entities.get(lease.id);
         if (this.status !== "live") lease.end("offline");
-        else if (!this.#entities.has(lease.id)) lease.end("unknown-entity");
-        else this.#leases.begin(lease);
+        else if (!entity) lease.end("unknown-entity");
+        else this.#leases.begin(lease, entity);
       },
       moved: (leases, cause) => {
         for (const { id } of leases) this.#show(id, cause);
@@ -148,9 +160,67 @@ export class Room extends Emitter<RoomEvents> {
     });
   }
 
+  /**
+   * Watch another scene. Drags are cancelled, and drops are answered first.
+   * `sceneId` then says which scene the server gave.
+   */
+  async watch(scene: string): Promise<void> {
+    if (this.status === "live" && scene === this.sceneId && !this.#switchTo) return;
+    this.#switchTo = scene;
+    for (const lease of this.#leases.all()) if (lease.isSteered) lease.cancel();
+    this.#leases.flush();
+    this.#switchIfIdle();
+    do await this.#nextSnapshot();
+    while (this.#isSwitching);
+  }
+
+  /** A route of the HTTP API, such as `/walls`, for the scene that is watched. */
+  inScene(route: string): string {
+    return this.#scene.path(route);
+  }
+
+  /** The watched scene's picture. Null if it has none, or if it changed during the download. */
+  fetchPicture(): Promise<Blob | null> {
+    return this.#scene.fetchPicture();
+  }
+
+  /** Change one of `scene.walls`, as in `changeWall(3, { door: "open" })`. */
+  changeWall(index: number, changes: Partial<Wall>): Promise<object> {
+    const wall = this.scene?.walls[index]?.id ?? index;
+    return this.api.call("PATCH", this.inScene(`/walls/${wall}`), changes);
+  }
+
   /** Disconnect for good. Any lease runs on until it expires. */
   close(): void {
     this.#connection.close();
+  }
+
+  get #isSwitching(): boolean {
+    return this.#switchTo !== undefined || this.status !== "live";
+  }
+
+  #switchIfIdle(): void {
+    if (this.#switchTo === undefined || this.status !== "live") return;
+    if (this.#leases.all().some(({ state }) => state !== "review")) return;
+    [this.#wanted, this.#switchTo] = [this.#switchTo, undefined];
+    this.#connection.reopen();
+    this.#setStatus("connecting");
+  }
+
+  #nextSnapshot(): Promise<this> {
+    return new Promise((resolve, reject) => {
+      const settle = () => {
+        for (const stop of stops) stop();
+        if (this.status === "closed")
+          reject(new Error(this.closure?.reason || "the room was closed"));
+        else resolve(this);
+      };
+      const stops = [
+        this.on("snapshot", settle),
+        this.on("status", (status) => status === "closed" && settle()),
+      ];
+      if (this.status === "closed") settle();
+    });
   }
 
   #hear(message: Message | null): void {
@@ -180,23 +250,30 @@ export class Room extends Emitter<RoomEvents> {
         this.#leases.hearRevoked(message);
     }
     this.#leases.flush();
+    this.#switchIfIdle();
   }
 
   #hearSnapshot(snapshot: Snapshot): void {
     const { viewer, gm, tickHz, leaseTicks, width, height } = snapshot;
     Object.assign(this, { viewer, gm, tickHz, leaseTicks });
     this.#size = { width, height };
-    const present = new Set(snapshot.entities.map((entity) => entity.id));
+    const travelled = this.sceneId !== "" && this.sceneId !== snapshot.scene;
+    // A reconnect must come back to this scene, although a player's tokens may be in several.
+    this.#wanted = this.#scene.id = snapshot.scene;
+    if (travelled) this.#scene.scene = null;
+    // An entity that came along appears afresh, or it would glide from its place in the old scene.
+    const present = new Set(travelled ? [] : snapshot.entities.map((entity) => entity.id));
     const removed = [...this.#entities.keys()].filter((id) => !present.has(id));
     const earlier = this.#leases.all();
     const late = snapshot.tick - this.tick > leaseTicks;
     this.#anchors.clear();
     this.#apply({ ...snapshot, upserts: snapshot.entities, removed });
     if (this.status === "live") {
-      for (const lease of earlier) if (lease.state === "held") lease.end("forced");
+      for (const lease of earlier) if (lease.state === "held") lease.end("forced", null, "scene");
     } else this.#leases.resume(this.#entities, viewer, late);
     void this.#scene.fetch();
     this.#setStatus("live");
+    if (travelled) this.emit("travel", this.sceneId);
     this.emit("snapshot");
   }
 
@@ -263,7 +340,8 @@ export class Room extends Emitter<RoomEvents> {
     this.#scene.stop();
     if (final) this.#setStatus("closed");
     else if (this.status === "live") this.#setStatus("reconnecting");
-    if (final) for (const lease of this.#leases.all()) lease.end("offline", lease.anchor);
+    for (const lease of final ? this.#leases.all() : [])
+      lease.end("offline", lease.anchor, lease.granted ? "unknown" : null);
   }
 
   #setStatus(status: Status): void {

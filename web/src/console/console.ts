@@ -7,6 +7,7 @@ import { openInvite } from "./invite.js";
 import { livePanel } from "./live.js";
 import { roomPanel } from "./room.js";
 import { peoplePanel } from "./people.js";
+import { sceneSwitcher } from "./scenes.js";
 import { timelinePanel } from "./timeline.js";
 import { tokensPanel } from "./tokens.js";
 
@@ -33,7 +34,8 @@ function headerButtons(desk: Desk): HTMLElement[] {
 /** The GM's side panel, which in a narrow window is a sheet under the table. */
 export function openConsole(table: Table, hand: Hand, header: HTMLElement): HTMLElement {
   const desk = new Desk(table, hand);
-  header.append(...headerButtons(desk));
+  const switcher = sceneSwitcher(desk);
+  header.append(switcher.element, ...headerButtons(desk));
   const tabs = Object.entries(PANELS).map(([name, build]) => {
     const panel = build(desk);
     Object.assign(panel.element, { role: "tabpanel", ariaLabel: name });
@@ -56,7 +58,8 @@ export function openConsole(table: Table, hand: Hand, header: HTMLElement): HTML
 
   const update = oncePerFrame(() => {
     tabs.find(({ name }) => name === current)?.panel.update();
-    const waiting = table.trails.size;
+    switcher.update();
+    const waiting = desk.movesWaiting;
     const unseen = waiting > 0 && (current !== "Live" || !body.offsetParent);
     table.notices.banner(
       "queue",

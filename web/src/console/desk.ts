@@ -1,15 +1,23 @@
 import { Emitter } from "../client/emitter.js";
-import type { Room } from "../client/index.js";
+import type { GridSettings, Room } from "../client/index.js";
 import type { Hand } from "../table/hand.js";
 import type { Table } from "../table/table.js";
 
 export interface Viewer {
   id: string;
   name: string;
-  role: "player" | "gm" | "admin";
+  role: "spectator" | "player" | "gm" | "admin";
   revoked: boolean;
   connections: number;
 }
+
+export interface SceneSummary extends GridSettings {
+  id: string;
+  name: string;
+}
+
+/** In the order in which people are listed. */
+const ROLES = { player: "player", spectator: "spectator", gm: "GM", admin: "GM" };
 
 /** A tab of the console. */
 export interface Panel {
@@ -39,9 +47,12 @@ export function oneAtATime(read: () => Promise<void>): () => void {
 }
 
 /** What the console's panels share: the table, the people, and a way to change the room. */
-export class Desk extends Emitter<{ change: [] }> {
+export class Desk extends Emitter<{ change: []; edit: [] }> {
   readonly room: Room;
   viewers: readonly Viewer[] = [];
+  scenes: ReadonlyMap<string, SceneSummary> = new Map();
+  /** How many moves await approval, in all scenes. */
+  movesWaiting = 0;
   /** Kept after they leave, for the timeline. */
   readonly #names = new Map<string, string>();
 
@@ -54,18 +65,30 @@ export class Desk extends Emitter<{ change: [] }> {
     for (const event of ["entity", "remove", "scene", "paused"] as const)
       this.room.on(event, this.changed);
     table.on("selection", this.changed);
-    this.room.on("snapshot", this.readViewers);
-    this.readViewers();
+    this.on("edit", this.readViewers);
+    this.on("edit", this.#readScenes);
+    this.room.on("snapshot", this.edited);
+    this.edited();
   }
 
   readonly changed = () => this.emit("change");
 
+  /** Something other than a position may have changed, perhaps in a scene that is not on show. */
+  readonly edited = () => this.emit("edit");
+
+  readonly #readScenes = oneAtATime(async () => {
+    const { scenes } = await this.room.api.call<{ scenes: SceneSummary[] }>("GET", "/scenes");
+    this.scenes = new Map(scenes.map((scene) => [scene.id, scene]));
+    this.changed();
+  });
+
   readonly readViewers = oneAtATime(async () => {
     const { viewers } = await this.room.api.call<{ viewers: Viewer[] }>("GET", "/viewers");
-    const rank = ({ role, revoked }: Viewer) => (revoked ? 2 : role === "player" ? 0 : 1);
+    const rank = ({ role, revoked }: Viewer) =>
+      Object.keys(ROLES).indexOf(role) + (revoked ? 10 : 0);
     this.viewers = viewers.sort((a, b) => rank(a) - rank(b) || a.name.localeCompare(b.name));
     for (const { id, name, role } of this.viewers)
-      this.#names.set(id, name || `Unnamed ${role === "player" ? role : "GM"}`);
+      this.#names.set(id, name || `Unnamed ${ROLES[role]}`);
     this.changed();
   });
 
@@ -75,6 +98,14 @@ export class Desk extends Emitter<{ change: [] }> {
 
   nameOfViewer(id: string): string {
     return id === this.room.viewer ? "You" : (this.#names.get(id) ?? "Someone");
+  }
+
+  nameOfScene(id: string): string {
+    return this.scenes.get(id)?.name || (id === "main" ? "Main scene" : id);
+  }
+
+  async showScene(id: string): Promise<void> {
+    await this.table.notices.attempt(this.room.watch(id));
   }
 
   /** Call the API. On a refusal, say why, put the controls back as they were, and give undefined. */
@@ -89,7 +120,8 @@ export class Desk extends Emitter<{ change: [] }> {
   }
 
   /** Select a token and bring it into view. */
-  point(id: string): void {
+  async point(id: string, scene = this.room.sceneId): Promise<void> {
+    if (scene !== this.room.sceneId) await this.showScene(scene);
     const at = this.room.position(id);
     if (!at) return;
     this.table.select([id]);

@@ -6,6 +6,7 @@ import { confirmed, dialogButtons, explain, openDialog } from "../page/notices.j
 import type { Desk } from "./desk.js";
 
 interface Report {
+  scenes?: string[];
   imported?: string[];
   left_out?: string[];
 }
@@ -38,25 +39,27 @@ function listing(title: string, lines: readonly string[] = []): HTMLElement | fa
   );
 }
 
+/** The id that a file's scene asks for. The server adds a number if it is taken. */
+function sceneIdFor({ name }: File): string {
+  const words = name
+    .replace(/\.[^.]*$/, "")
+    .toLowerCase()
+    .match(/[a-z0-9]+/g);
+  return words?.join("-").slice(0, 64) ?? "map";
+}
+
+/** A map becomes a new scene, so it can replace nothing. A picture is for the scene on show. */
 export async function importFile(desk: Desk, file: File, level: string): Promise<void> {
   const isPicture = file.type.startsWith("image/");
-  const consequence = isPicture
-    ? "It is stretched over the whole map, in place of the present picture."
-    : "It replaces the map, the walls and every token. Players keep their links, and the timeline can bring the old map back.";
-  if (
-    !(await confirmed(
-      `Load ${file.name}?`,
-      consequence,
-      isPicture ? "Replace picture" : "Replace map",
-    ))
-  )
-    return;
+  const query = new URLSearchParams({ scene: sceneIdFor(file), add: "true", level });
+  const path = isPicture ? desk.room.inScene("/picture") : `/import?${query.toString()}`;
+  const consequence = `It is stretched over the whole of ${desk.nameOfScene(desk.room.sceneId)}, in place of the present picture.`;
+  if (isPicture && !(await confirmed(`Load ${file.name}?`, consequence, "Replace picture"))) return;
 
   const progress = el("progress", { value: 0, ariaLabel: "Upload" });
   const stage = el("p", {}, "Uploading…");
   const body = el("div", { role: "status" }, stage, progress);
   openDialog(file.name, body, dialogButtons("Close"));
-  const path = isPicture ? "/picture" : `/import${level && `?level=${encodeURIComponent(level)}`}`;
   try {
     const report = await upload(
       desk.room.api,
@@ -70,10 +73,11 @@ export async function importFile(desk: Desk, file: File, level: string): Promise
         if (fraction === 1) progress.removeAttribute("value");
       },
     );
-    const next =
-      !isPicture &&
-      desk.players.length > 0 &&
-      el("p", {}, "Under People, give each player a token on the new map.");
+    const [added] = report.scenes ?? [];
+    if (added) await desk.showScene(added);
+    const advice =
+      "It is a new scene, and the players are where they were. To bring them, select their tokens and use Send to, under Tokens.";
+    const next = added && desk.players.length > 0 && el("p", {}, advice);
     fill(
       body,
       el("p", {}, "Loaded."),

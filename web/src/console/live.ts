@@ -1,37 +1,35 @@
 /** The leases now held, and the moves that wait for approval. */
 
 import { button, caption, el, List, section } from "../page/dom.js";
-import { count, nameOf } from "../page/words.js";
-import { distance } from "../client/geometry.js";
-import { type Point, SQUARE } from "../client/index.js";
+import { nameOf, squares } from "../page/words.js";
+import { measure } from "../client/index.js";
 import { type Desk, oneAtATime, type Panel } from "./desk.js";
 import { tips } from "./tips.js";
 
 /** Renewals are not announced on the socket, so the time left is read this often. */
 const POLL_MS = 250;
+/** The socket says nothing of other scenes, so their leases are read this often. */
+const OTHER_SCENES_MS = 2000;
 
-interface LeaseRow extends Point {
+interface LeaseRow {
   entity: string;
+  scene: string;
   holder: string;
   holder_name: string;
   state: "active" | "saving" | "review";
   ticks_left: number;
-  trail?: [number, number][];
+  /** Under review, these are the move, which a group shares, and this entity's way. */
+  id?: string;
+  path?: [number, number][];
 }
 
 interface Held {
   id: string;
   name: string;
   who: string;
-}
-
-function pathOf({ trail = [], x, y }: LeaseRow): Point[] {
-  return [...trail.map(([px, py]) => ({ x: px, y: py })), { x, y }];
-}
-
-function squares(path: readonly Point[]): number {
-  const length = path.reduce((sum, point, i) => sum + distance(point, path[i - 1] ?? point), 0);
-  return Math.round((10 * length) / SQUARE) / 10;
+  scene: string;
+  /** The scene's name, if it is not the one on show. */
+  elsewhere: string | null;
 }
 
 export function livePanel(desk: Desk): Panel {
@@ -39,12 +37,22 @@ export function livePanel(desk: Desk): Panel {
   let leases: LeaseRow[] = [];
   let timer: ReturnType<typeof setTimeout> | undefined;
   const clocks = new Map<string, { bar: HTMLProgressElement; text: HTMLElement }>();
+  /** The names of held tokens that are not in the scene on show. */
+  const names = new Map<string, { name: string }>();
+  desk.on("edit", () => names.clear());
 
   const read = oneAtATime(async () => {
     clearTimeout(timer);
-    leases = await room.api.call<LeaseRow[]>("GET", "/leases");
+    const found = await room.api.call<LeaseRow[]>("GET", "/leases");
+    for (const { entity, scene } of found)
+      if (scene !== room.sceneId && !names.has(entity))
+        names.set(entity, await room.api.call("GET", `/entities/${entity}`));
+    leases = found;
+    desk.movesWaiting = new Set(leases.flatMap(({ id }) => id ?? [])).size;
     table.trails = new Map(
-      leases.flatMap((lease) => (lease.state === "review" ? [[lease.entity, pathOf(lease)]] : [])),
+      leases.flatMap(({ entity, path }) =>
+        path ? [[entity, path.map(([x, y]) => ({ x, y }))]] : [],
+      ),
     );
     table.redraw();
     desk.changed();
@@ -56,23 +64,41 @@ export function livePanel(desk: Desk): Panel {
   room.on("entity", ({ id }) => readIfLeased(id));
   room.on("remove", readIfLeased);
   room.on("snapshot", read);
+  setInterval(() => {
+    if (desk.scenes.size > 1 && room.status === "live") read();
+  }, OTHER_SCENES_MS);
   read();
 
-  const title = ({ id, name }: Held, detail: string) =>
-    button(caption(name, detail), () => desk.point(id), "plain");
-  const end = (id: string) => desk.order("DELETE", `/leases/${id}`);
+  const title = ({ id, name, scene, elsewhere }: Held, detail: string) =>
+    button(
+      caption(name, elsewhere ? `${detail}, in ${elsewhere}` : detail),
+      () => desk.point(id, scene),
+      "plain",
+    );
 
-  const reviews = new List<Held & Point & { length: number }>(
+  const reviews = new List<Held & { move: string; length: string }>(
     "No move is waiting for you.",
-    (move) => [
-      title(move, `${count(move.length, "square")}, by ${move.who}`),
-      button(
-        "Approve",
-        () => desk.order("POST", `/leases/${move.id}/approve`, { x: move.x, y: move.y }),
-        "primary",
-      ),
-      button("Refuse", () => end(move.id)),
-    ],
+    (row) => {
+      const label = "Message for the player";
+      const note = el("input", {
+        placeholder: `${label} (optional)`,
+        ariaLabel: label,
+        maxLength: 256,
+      });
+      const path = `/leases/${row.id}`;
+      return [
+        title(row, `${row.length}, by ${row.who}`),
+        button(
+          "Approve",
+          () => desk.order("POST", `${path}/approve`, { id: row.move, message: note.value }),
+          "primary",
+        ),
+        button("Refuse", () =>
+          desk.order("DELETE", `${path}?id=${row.move}`, { message: note.value }),
+        ),
+        note,
+      ];
+    },
   );
 
   const held = new List<Held & { mine: boolean }>("Nobody is holding a token.", (lease) => {
@@ -83,17 +109,21 @@ export function livePanel(desk: Desk): Panel {
     clocks.set(lease.id, clock);
     return [
       title(lease, `Held by ${lease.mine ? "you" : lease.who}`),
-      button("Override", () => end(lease.id)),
-      !lease.mine && button("Take over", () => hand.carry([lease.id], { force: true })),
+      button("Override", () => desk.order("DELETE", `/leases/${lease.id}`)),
+      !lease.mine &&
+        !lease.elsewhere &&
+        button("Take over", () => hand.carry([lease.id], { force: true })),
       el("div", "clock", clock.bar, clock.text),
     ];
   });
 
   const queue = section("Awaiting approval", reviews.element);
 
-  function describe({ entity, holder, holder_name }: LeaseRow): Held {
+  function describe({ entity, scene, holder, holder_name }: LeaseRow): Held {
     const who = holder === room.viewer || !holder_name ? desk.nameOfViewer(holder) : holder_name;
-    return { id: entity, name: nameOf(room.entities.get(entity)), who };
+    const name = nameOf(room.entities.get(entity) ?? names.get(entity));
+    const elsewhere = scene === room.sceneId ? null : desk.nameOfScene(scene);
+    return { id: entity, name, who, scene, elsewhere };
   }
 
   function update(): void {
@@ -101,12 +131,18 @@ export function livePanel(desk: Desk): Panel {
     const active = leases.filter((lease) => lease.state !== "review");
     queue.hidden = !room.scene?.review && !waiting.length;
     reviews.show(
-      waiting.map((move) => ({
-        ...describe(move),
-        x: move.x,
-        y: move.y,
-        length: squares(pathOf(move)),
-      })),
+      waiting.flatMap((lease) => {
+        const group = waiting.filter(({ id }) => id === lease.id);
+        if (lease !== group[0]) return [];
+        const name = group.map((each) => describe(each).name).join(", ");
+        const lengths = group.map(({ path = [] }) => measure(path, null, "straight"));
+        return {
+          ...describe(lease),
+          name,
+          move: lease.id ?? "",
+          length: squares(Math.max(...lengths)),
+        };
+      }),
     );
     held.show(active.map((lease) => ({ ...describe(lease), mine: lease.holder === room.viewer })));
     for (const [id, { bar, text }] of clocks) {

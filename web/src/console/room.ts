@@ -1,4 +1,4 @@
-/** The room's settings, its map file, and its doors. */
+/** The room's settings, map files, and the settings and doors of the scene on show. */
 
 import type { Door, Wall } from "../client/index.js";
 import {
@@ -23,7 +23,13 @@ export function roomPanel(desk: Desk): Panel {
   const { room, table } = desk;
   const set = (changes: object) => desk.order("PATCH", "", changes);
   const name = el("input", { maxLength: 256, onchange: () => set({ name: name.value }) });
-  const fog = checkbox("Fog", "Players see only what their tokens see", (on) => set({ fog: on }));
+  const setScene = (changes: object) => desk.order("PATCH", `/scenes/${room.sceneId}`, changes);
+  const fog = checkbox("Fog", "Players see only what their tokens see", (on) =>
+    setScene({ fog: on }),
+  );
+  const dark = checkbox("Dark", "With fog, they need light or darkvision", (on) =>
+    setScene({ dark: on }),
+  );
   const review = checkbox("Approve moves", "Each player’s move waits for you", (on) =>
     set({ review: on }),
   );
@@ -76,9 +82,12 @@ export function roomPanel(desk: Desk): Panel {
 
   function update(): void {
     const { scene } = room;
+    // Between two scenes, the controls would show the old one and change the new one.
+    element.inert = !scene;
     if (!scene) return;
     showValue(name, scene.name);
     fog.input.checked = scene.fog;
+    dark.input.checked = scene.dark;
     review.input.checked = scene.review;
     outline.element.hidden = !scene.picture;
     const found = scene.walls.flatMap((wall, index) => (wall.door ? { index, wall } : []));
@@ -90,7 +99,8 @@ export function roomPanel(desk: Desk): Panel {
   const element = el(
     "div",
     {},
-    section("Room", field("Room name", name), fog.element, review.element, outline.element),
+    section("Room", field("Room name", name), review.element),
+    section("This scene", fog.element, dark.element, outline.element),
     section("Map", choose, chooser, field("Floor to load", level)),
     section("Doors", doors.element),
   );

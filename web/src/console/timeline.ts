@@ -1,4 +1,5 @@
 import { retryDelay } from "../client/connection.js";
+import { ApiError } from "../client/index.js";
 import { button, caption, el, List, section } from "../page/dom.js";
 import { confirmed } from "../page/notices.js";
 import type { Desk, Panel } from "./desk.js";
@@ -23,22 +24,32 @@ export function timelinePanel(desk: Desk): Panel {
   const read = async (query: string) =>
     (await room.api.call<{ events: TimelineEvent[] }>("GET", `/events?${query}`)).events;
 
+  async function startOfLastPage() {
+    const { headers } = await room.api.fetch("GET", "/events?limit=1");
+    const after = Math.max(0, Number(headers.get("Descent-Seq")) - PAGE);
+    return { after, history: headers.get("Descent-History") ?? "" };
+  }
+
   async function follow(): Promise<void> {
-    let after: number | undefined;
+    let cursor: { after: number; history: string } | undefined;
     for (let failures = 0; room.status !== "closed";) {
       try {
-        after ??= Math.max(
-          0,
-          Number((await room.api.fetch("GET", "/events?limit=1")).headers.get("Descent-Seq")) -
-            PAGE,
+        cursor ??= await startOfLastPage();
+        const { after, history } = cursor;
+        const news = await read(
+          `after=${after}&history=${history}&wait=${WAIT_SECONDS}&reviews=false`,
         );
-        const news = await read(`after=${after}&wait=${WAIT_SECONDS}&reviews=false`);
-        after = news.at(-1)?.seq ?? after;
+        cursor.after = news.at(-1)?.seq ?? after;
         events = [...events, ...news].slice(-kept);
-        if (news.some(({ kind }) => kind.startsWith("viewer_"))) desk.readViewers();
+        if (news.some(({ kind }) => kind !== "moved" && !kind.startsWith("wall"))) desk.edited();
         desk.changed();
         failures = 0;
-      } catch {
+      } catch (error) {
+        // The room was restored or created again, so the steps on show are not its own.
+        if (error instanceof ApiError && error.status === 409) {
+          [cursor, events] = [undefined, []];
+          desk.changed();
+        }
         await new Promise((resolve) => setTimeout(resolve, retryDelay(failures++)));
       }
     }
@@ -85,9 +96,13 @@ export function timelinePanel(desk: Desk): Panel {
       const anchor = room.anchor(entity);
       return {
         seq,
-        text: describeEvent(event, token, (id) => desk.nameOfViewer(id)),
+        text: describeEvent(event, token, desk),
         detail: `Step ${seq} · ${desk.nameOfViewer(viewer)} · ${clock.format(new Date(at))}`,
-        canUndo: undoable.get(entity) === event && anchor?.x === event.x && anchor?.y === event.y,
+        canUndo:
+          undoable.get(entity) === event &&
+          event.scene === room.sceneId &&
+          anchor?.x === event.x &&
+          anchor?.y === event.y,
         isLatest: event === events.at(-1),
       };
     });

@@ -17,8 +17,10 @@ import { count, nameOf } from "../page/words.js";
 import { colourOf } from "../table/pieces.js";
 import type { Desk, Panel } from "./desk.js";
 import { addToken } from "./placing.js";
+import { sender } from "./scenes.js";
 
 const MAX_LISTED = 200;
+const MAX_SECRET_LETTERS = 60;
 const FLAGS = [
   ["hidden", "Hidden", "Only you and its owners see it"],
   ["locked", "Locked", "Nobody can drag it"],
@@ -34,16 +36,22 @@ async function deleteSelected(desk: Desk): Promise<void> {
   const consequence = "Only going back in the timeline undoes this.";
   if (!doomed.length || !(await confirmed(`Delete ${subject(doomed)}?`, consequence, "Delete")))
     return;
-  for (const { id } of doomed) await desk.order("DELETE", `/entities/${id}`);
+  await desk.order("POST", "/changes", {
+    changes: doomed.map(({ id }) => ({ op: "delete_entity", id })),
+  });
 }
 
 function editor(desk: Desk): Panel {
   const { table } = desk;
   let shown: Entity[] = [];
   const edit = (changes: (entity: Entity) => object) =>
-    Promise.all(
-      shown.map((entity) => desk.order("PATCH", `/entities/${entity.id}`, changes(entity))),
-    );
+    desk.order("POST", "/changes", {
+      changes: shown.map((entity) => ({
+        op: "update_entity",
+        id: entity.id,
+        set: changes(entity),
+      })),
+    });
   const onValid = (input: HTMLInputElement, changes: () => object) => {
     input.onchange = () => input.reportValidity() && edit(changes);
   };
@@ -64,16 +72,17 @@ function editor(desk: Desk): Panel {
     "Invite a player first.",
     (player) => {
       const { input, element } = checkbox(player.name, "", async (on) => {
-        const replies = await edit((entity) => ({
+        const reply = await edit((entity) => ({
           owners: [...entity.owners.filter((id) => id !== player.id), ...(on ? [player.id] : [])],
         }));
-        if (replies.includes(undefined)) input.checked = player.owns;
+        if (!reply) input.checked = player.owns;
       });
       input.checked = player.owns;
       return [element];
     },
   );
 
+  const send = sender(desk);
   const heading = el("h2");
   const nameField = field("Name", name);
   const element = el(
@@ -89,6 +98,7 @@ function editor(desk: Desk): Panel {
     el("div", "pair", field("Size, in squares", size), field("Sight, in squares", sight)),
     ...flags.map((flag) => flag.element),
     el("fieldset", {}, el("legend", {}, "Owners"), owners.element),
+    send.element,
   );
 
   function update(): void {
@@ -101,6 +111,7 @@ function editor(desk: Desk): Panel {
     element.hidden = !first;
     if (!first) return;
     if (swapped) element.closest(".panels")?.scrollTo(0, 0);
+    send.update();
     heading.textContent = subject(shown);
     nameField.hidden = shown.length > 1;
     showValue(name, first.name);
@@ -154,7 +165,12 @@ export function tokensPanel(desk: Desk): Panel {
       found.slice(0, MAX_LISTED).map((entity) => {
         const flags = FLAGS.flatMap(([key, label]) => (entity[key] ? label : []));
         const owners = entity.owners.map((id) => desk.nameOfViewer(id)).join(", ");
-        const notes = [owners && `Owned by ${owners}`, ...flags].filter(Boolean).join(" · ");
+        const alias = entity.alias !== null && `Players see “${entity.alias}”`;
+        const secret =
+          entity.gmData !== null && JSON.stringify(entity.gmData).slice(0, MAX_SECRET_LETTERS);
+        const notes = [owners && `Owned by ${owners}`, ...flags, alias, secret]
+          .filter(Boolean)
+          .join(" · ");
         return { id: entity.id, name: nameOf(entity), colour: colourOf(entity), notes };
       }),
     );

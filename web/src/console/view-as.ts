@@ -1,3 +1,4 @@
+import type { Sighting } from "../table/table.js";
 import { type Desk, oneAtATime } from "./desk.js";
 
 /** Returns a function that shows the table as a player sees it. The server says what that is. */
@@ -6,29 +7,36 @@ export function viewingAs(desk: Desk): (viewer: string | null) => void {
   const read = oneAtATime(async () => {
     const viewer = table.viewAs?.viewer;
     if (!viewer) return;
-    const { entities } = await room.api.call<{ entities: { id: string }[] }>(
+    const { scene, entities } = await room.api.call<{ scene: string; entities: Sighting[] }>(
       "GET",
-      `/view?viewer=${viewer}`,
+      room.inScene(`/view?viewer=${viewer}`),
     );
     if (table.viewAs?.viewer !== viewer) return;
-    table.viewAs = { viewer, ids: new Set(entities.map(({ id }) => id)) };
+    const here = scene === room.sceneId ? entities : [];
+    table.viewAs = { viewer, seen: new Map(here.map((entity) => [entity.id, entity])) };
+    showBanner(viewer, scene);
     table.redraw();
   });
-  for (const event of ["move", "entity", "scene"] as const) room.on(event, read);
+  for (const event of ["move", "entity", "remove", "scene"] as const) room.on(event, read);
 
-  return function viewAs(viewer) {
+  function showBanner(viewer: string | null, scene = room.sceneId): void {
+    const away = scene !== room.sceneId;
+    const where = away ? `, who is in ${desk.nameOfScene(scene)}` : "";
+    const text = viewer !== null && `Viewing as ${desk.nameOfViewer(viewer)}${where}.`;
+    table.notices.banner("view-as", "eye", text, {
+      ...(away && { "Go there": () => desk.showScene(scene) }),
+      "Back to GM view": () => viewAs(null),
+    });
+  }
+
+  function viewAs(viewer: string | null): void {
     desk.hand.cancel();
     table.select([]);
-    table.viewAs = viewer ? { viewer, ids: new Set() } : null;
-    table.notices.banner(
-      "view-as",
-      "eye",
-      viewer !== null && `Viewing as ${desk.nameOfViewer(viewer)}.`,
-      {
-        "Back to GM view": () => viewAs(null),
-      },
-    );
+    table.viewAs = viewer ? { viewer, seen: new Map() } : null;
+    showBanner(viewer);
     table.redrawAll();
     read();
-  };
+  }
+
+  return viewAs;
 }

@@ -24,7 +24,7 @@ function ownTokenButton(table: Table): HTMLElement {
   Object.assign(find, { className: "own", title: "Find on the map", hidden: true });
   let shown = "";
   const update = oncePerFrame(() => {
-    const own = room.gm ? [] : table.ownedBy(room.viewer);
+    const own = room.gm || table.spectator ? [] : table.ownedBy(room.viewer);
     const text = `You play ${own.length > 1 ? count(own.length, "token") : nameOf(own[0])}`;
     find.hidden = !own.length;
     if (text !== shown) fill(find, icon("locate"), el("span", {}, (shown = text)));
@@ -61,16 +61,25 @@ export function topBar(table: Table, roomId: string): HTMLElement {
   );
 }
 
-export function showRoomState({ room, notices }: Table): void {
+export function showRoomState({ room, notices, spectator }: Table): void {
   const update = oncePerFrame(() => {
     const entities = [...room.entities.values()];
     const paused = room.gm ? "Paused. Only you can move tokens." : "The GM has paused the game.";
     notices.banner("paused", "pause", room.paused && paused);
 
-    const tokenless = !room.gm && !entities.some((entity) => entity.owners.includes(room.viewer));
-    const blind = room.scene?.fog ? ", and you see only what your tokens see" : "";
+    const own = room.gm ? [] : entities.filter((entity) => entity.owners.includes(room.viewer));
+    const isBlind = room.scene?.fog && !own.length && !entities.some((entity) => entity.observed);
+    const blind = isBlind ? ", and you see only what your tokens see" : "";
     const advice = `You have no token yet${blind}. Ask the GM to give you one.`;
-    notices.banner("tokenless", "info", tokenless && advice);
+    notices.banner("tokenless", "info", !room.gm && !spectator && !own.length && advice);
+    const watching = isBlind
+      ? "You are a spectator. The map is dark until the GM lets you see through a token."
+      : "You are a spectator, so you can look but not move anything.";
+    notices.banner("spectator", "eye", spectator && watching);
+    const outOfTurn =
+      own.some((entity) => entity.outOfTurn) &&
+      own.every((entity) => entity.outOfTurn || entity.locked);
+    notices.banner("turn", "clock", outOfTurn && "It is not your turn.");
 
     const waiting = entities.filter((entity) => entity.inReview && entity.holder === room.viewer);
     const what = waiting.length > 1 ? count(waiting.length, "token") : nameOf(waiting[0]);

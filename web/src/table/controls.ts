@@ -28,9 +28,18 @@ const TOUCH_HELP = {
   "Select several": "Press the dashed square, then tap tokens or drag a box",
 };
 
-export function showHelp({ room }: Table): void {
+const SPECTATOR_HELP = {
+  "Drag the map": "Pan. Scroll or pinch to zoom",
+  "+, −, 0": HELP["+, −, 0"],
+};
+
+export function showHelp({ room, spectator }: Table): void {
   const touchOnly = !matchMedia("(any-pointer: fine)").matches && navigator.maxTouchPoints > 0;
-  const help = touchOnly ? TOUCH_HELP : { ...HELP, ...(room.gm && GM_HELP) };
+  const help = spectator
+    ? SPECTATOR_HELP
+    : touchOnly
+      ? TOUCH_HELP
+      : { ...HELP, ...(room.gm && GM_HELP) };
   const rows = Object.entries(help).flatMap(([input, effect]) => [
     el("dt", {}, input),
     el("dd", {}, effect),
@@ -51,7 +60,7 @@ export function tableControls(table: Table, pointer: PointerInput): HTMLElement 
     iconButton("plus", "Zoom in", () => camera.zoom(ZOOM_STEP)),
     iconButton("minus", "Zoom out", () => camera.zoom(1 / ZOOM_STEP)),
     iconButton("fit", "Show the whole map", () => camera.fit()),
-    several,
+    !table.spectator && several,
     iconButton("help", "Help", () => showHelp(table)),
   );
 }

@@ -17,7 +17,7 @@ export function doorNear(walls: readonly Wall[], point: Point, reach: number): n
 }
 
 export function changeDoor({ room, notices }: Table, index: number, changes: Partial<Wall>) {
-  return notices.attempt(room.api.call("PATCH", `/walls/${index}`, changes));
+  return notices.attempt(room.changeWall(index, changes));
 }
 
 /** Open a closed door, or close an open one. The server decides whether a player can reach it. */

@@ -8,6 +8,9 @@ import { sightOutline } from "./sight.js";
 
 const MEMORY_PIXELS = 1024;
 const MEMORY_BRIGHTNESS = 0.3;
+const DARK_BRIGHTNESS = 0.06;
+/** A GM sees everything, but can tell what is lit. */
+const GM_DARK_BRIGHTNESS = 0.5;
 /** Light fades out over this distance past its edge, so that a wall shows. */
 const SPILL = SQUARE / 4;
 /** A blur costs more the wider it is. */
@@ -15,6 +18,7 @@ const MAX_SPILL_PIXELS = 12;
 /** The mask is soft, so it needs only this many pixels for each of the table's. */
 const RESOLUTION = 0.5;
 
+/** An eye, or a light: both reach as far as their range and the walls allow. */
 export interface Eye extends Point {
   range: number | null;
 }
@@ -26,6 +30,13 @@ function light(context: Context, outline: Path2D): void {
   context.fill(outline);
 }
 
+/** One path, so that the blur is paid for once however many outlines there are. */
+function union(outlines: Map<string, Path2D>): Path2D {
+  const all = new Path2D();
+  for (const outline of outlines.values()) all.addPath(outline);
+  return all;
+}
+
 export class Fog {
   readonly #context = newContext();
   readonly element = this.#context.canvas;
@@ -35,27 +46,41 @@ export class Fog {
   #memoryOf = "";
   #walls: readonly Wall[] = [];
   #outlines = new Map<string, Path2D>();
+  /** The ground that is lit, or within darkvision. It counts only in a dark scene. */
+  #lit = new Map<string, Path2D>();
+  #viewer: string | null = null;
   #stale = true;
 
   constructor(private readonly camera: Camera) {}
 
-  /** Set who looks, and from where. */
-  look(scene: Scene, viewer: string, eyes: readonly Eye[]): void {
+  /** Set who looks, from where, and by what light. For a GM, `viewer` is null. */
+  look(scene: Scene, viewer: string | null, eyes: readonly Eye[], lights: readonly Eye[]): void {
     this.#forgetOtherMaps(scene, viewer);
-    if (scene.walls !== this.#walls) this.#outlines.clear();
+    if (scene.walls !== this.#walls) for (const known of [this.#outlines, this.#lit]) known.clear();
     this.#stale ||= scene.walls !== this.#walls;
     this.#walls = scene.walls;
+    this.#viewer = viewer;
+    const before = this.#outlines;
+    this.#outlines = this.#traceAll(scene, eyes, before);
+    this.#lit = this.#traceAll(scene, lights, this.#lit);
+    for (const [key, outline] of this.#outlines) if (!before.has(key)) light(this.#memory, outline);
+  }
+
+  #traceAll(scene: Scene, eyes: readonly Eye[], known: Map<string, Path2D>): Map<string, Path2D> {
     const outlines = new Map<string, Path2D>();
     for (const eye of eyes) {
       const key = [eye.x, eye.y, eye.range].join();
-      outlines.set(key, this.#outlines.get(key) ?? this.#trace(scene, eye));
+      outlines.set(key, known.get(key) ?? this.#trace(scene, eye));
     }
-    this.#stale ||= outlines.size !== this.#outlines.size;
-    this.#outlines = outlines;
+    this.#stale ||= outlines.size !== known.size;
+    return outlines;
   }
 
-  #forgetOtherMaps({ width, height, picture, walls }: Scene, viewer: string): void {
-    const subject = [viewer, width, height, picture, walls.length].join();
+  #forgetOtherMaps(
+    { scene, width, height, picture, walls, dark }: Scene,
+    viewer: string | null,
+  ): void {
+    const subject = [viewer, scene, width, height, picture, walls.length, dark].join();
     if (subject === this.#memoryOf) return;
     this.#memoryOf = subject;
     this.#memory.canvas.width = this.#memory.canvas.height = MEMORY_PIXELS;
@@ -69,7 +94,6 @@ export class Fog {
     const range = Math.min(eye.range ?? Infinity, scene.width + scene.height);
     for (const { x, y } of sightOutline(scene.walls, eye, range)) outline.lineTo(x, y);
     outline.closePath();
-    light(this.#memory, outline);
     this.#stale = true;
     return outline;
   }
@@ -97,13 +121,16 @@ export class Fog {
     const corner = camera.toScreen({ x: 0, y: 0 });
     context.transform(camera.scale, 0, 0, camera.scale, corner.x, corner.y);
     context.globalCompositeOperation = "destination-out";
-    context.globalAlpha = MEMORY_BRIGHTNESS;
-    context.drawImage(this.#memory.canvas, 0, 0, scene.width, scene.height);
+    if (this.#viewer) {
+      context.globalAlpha = scene.dark ? DARK_BRIGHTNESS : MEMORY_BRIGHTNESS;
+      context.drawImage(this.#memory.canvas, 0, 0, scene.width, scene.height);
+      if (scene.dark) context.clip(union(this.#outlines));
+    } else {
+      context.globalAlpha = GM_DARK_BRIGHTNESS;
+      context.fillRect(0, 0, scene.width, scene.height);
+    }
     context.globalAlpha = 1;
-    // One path, so that the blur is paid for once however many eyes there are.
-    const seen = new Path2D();
-    for (const outline of this.#outlines.values()) seen.addPath(outline);
-    light(context, seen);
+    light(context, union(scene.dark ? this.#lit : this.#outlines));
     context.restore();
     return true;
   }

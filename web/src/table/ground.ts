@@ -1,11 +1,15 @@
 /** The layers under the fog: the picture or a plain floor, the grid, the walls and the doors. */
 
-import { type Api, type Point, type Scene, type Wall } from "../client/index.js";
+import { Grid, HEX_LENGTH } from "../client/grid.js";
+import type { Point, Room, Scene, Wall } from "../client/index.js";
 import { el } from "../page/dom.js";
 import type { Camera } from "./camera.js";
 import { clear, COLOURS, newContext, stroke } from "./paint.js";
 
 const MIN_GRID_PIXELS = 9;
+/** Each hex is drawn by itself, so they cost more than the lines of a square grid. */
+const MIN_HEX_PIXELS = 16;
+const GRID_COLOUR = "rgb(60 45 25 / 0.14)";
 
 /** Each kind differs in weight or dash as well as in colour. Lengths are in wall widths. */
 const WALL_STYLES = {
@@ -33,15 +37,20 @@ export class Ground {
 
   constructor(private readonly camera: Camera) {}
 
-  async loadPicture(api: Api, hash: string | null): Promise<void> {
+  async loadPicture(room: Room): Promise<void> {
+    const hash = room.scene?.picture ?? null;
     if (hash === this.#wanted) return;
     this.#wanted = hash;
     this.#picture.hidden = true;
     URL.revokeObjectURL(this.#picture.src);
     if (!hash) return;
     try {
-      const blob = await (await api.fetch("GET", "/picture")).blob();
+      const blob = await room.fetchPicture();
       if (hash !== this.#wanted) return;
+      if (!blob) {
+        this.#wanted = null;
+        return;
+      }
       this.#picture.src = URL.createObjectURL(blob);
       this.#picture.hidden = false;
     } catch (error) {
@@ -60,24 +69,56 @@ export class Ground {
       style.transform = `translate(${corner.x}px, ${corner.y}px) scale(${width}, ${height})`;
     }
     clear(this.#context, this.camera);
-    this.#drawGrid(corner, far);
+    const grid = new Grid(scene);
+    if (grid.isHex) this.#drawHexes(grid, corner, far);
+    else if (scene.grid === "square") this.#drawSquares(grid, corner, far);
     this.#drawWalls(
       scene.picture && !outline ? walls.filter((wall) => wall.door) : walls,
       !!scene.picture,
     );
   }
 
-  #drawGrid(corner: Point, far: Point): void {
+  #drawHexes(grid: Grid, corner: Point, far: Point): void {
+    const { camera } = this;
+    if (camera.squarePixels < MIN_HEX_PIXELS) return;
+    const context = this.#context;
+    const radius = (HEX_LENGTH / 2) * camera.scale;
+    // Three sides of each hex are enough, as its neighbours draw the others.
+    const angles = [0, 1, 2, 3].map((n) => ((n + (grid.inColumns ? 0 : 0.5)) * Math.PI) / 3);
+    const [left, top] = grid.cellAt(camera.toWorld({ x: 0, y: 0 }));
+    const [right, bottom] = grid.cellAt(camera.toWorld({ x: camera.width, y: camera.height }));
+    context.save();
+    context.beginPath();
+    context.rect(corner.x, corner.y, far.x - corner.x, far.y - corner.y);
+    context.clip();
+    context.beginPath();
+    for (let row = top - 1; row <= bottom + 1; row++) {
+      for (let column = left - 1; column <= right + 1; column++) {
+        const { x, y } = camera.toScreen(grid.centre([column, row]));
+        angles.forEach((angle, index) =>
+          context[index ? "lineTo" : "moveTo"](
+            x + radius * Math.cos(angle),
+            y + radius * Math.sin(angle),
+          ),
+        );
+      }
+    }
+    stroke(context, GRID_COLOUR, 1.5);
+    context.restore();
+  }
+
+  #drawSquares(grid: Grid, corner: Point, far: Point): void {
     const { squarePixels: step, width, height } = this.camera;
     if (step < MIN_GRID_PIXELS) return;
-    const first = (edge: number) => edge + Math.max(0, Math.ceil(-edge / step)) * step;
+    const origin = this.camera.toScreen(grid.origin);
+    const first = (line: number, edge: number) => line + Math.ceil((edge - line) / step) * step;
     const [left, top] = [Math.max(0, corner.x), Math.max(0, corner.y)];
     const [right, bottom] = [Math.min(width, far.x), Math.min(height, far.y)];
     const context = this.#context;
-    context.fillStyle = "rgb(60 45 25 / 0.14)";
-    for (let x = first(corner.x); x < right; x += step)
+    context.fillStyle = GRID_COLOUR;
+    for (let x = first(origin.x, left); x < right; x += step)
       context.fillRect(Math.round(x), top, 1, bottom - top);
-    for (let y = first(corner.y); y < bottom; y += step)
+    for (let y = first(origin.y, top); y < bottom; y += step)
       context.fillRect(left, Math.round(y), right - left, 1);
   }
 

@@ -1,6 +1,6 @@
 import type { Drag, DragOptions, Outcome } from "../client/index.js";
 import type { Actions } from "../page/notices.js";
-import { count, explainResult, holderOf, nameOf } from "../page/words.js";
+import { count, explainOutcome, holderOf, nameOf } from "../page/words.js";
 import type { Table } from "./table.js";
 
 /** The tokens that this user has picked up, by pointer or otherwise, and what becomes of them. */
@@ -15,16 +15,12 @@ export class Hand {
     this.drop();
     const { room } = this.table;
     const names = new Map(ids.map((id) => [id, nameOf(room.entities.get(id))]));
-    const reviewed = new Set<string>();
     const drag = (this.drag = room.drag(ids, options));
-    drag.on("state", (id, state) => {
-      if (state === "review") reviewed.add(id);
+    drag.on("state", () => {
       if (this.drag === drag && !drag.steered.length) this.#letGo();
       this.#showHint();
     });
-    drag.on("end", (outcome) =>
-      this.#report(outcome, names.get(outcome.id) ?? "", reviewed.has(outcome.id)),
-    );
+    drag.on("end", (outcome) => this.#report(outcome, names.get(outcome.id) ?? ""));
     return drag;
   }
 
@@ -77,10 +73,11 @@ export class Hand {
     );
   }
 
-  #report({ id, result }: Outcome, name: string, reviewed: boolean): void {
+  #report(outcome: Outcome, name: string): void {
+    const { id, result } = outcome;
     const { room, notices } = this.table;
     const holder = holderOf(room.entities.get(id));
-    const text = explainResult(result, { name, holder, gm: room.gm, reviewed });
+    const text = explainOutcome(outcome, { name, holder, gm: room.gm });
     const remedy: Actions = room.gm
       ? { "Take over": () => this.carry([id], { force: true }) }
       : { "Wait for it": () => this.carry([id], { wait: true }) };

@@ -1,3 +1,5 @@
+import { minus } from "../client/geometry.js";
+import { Grid } from "../client/grid.js";
 import { SQUARE } from "../client/index.js";
 import { el } from "../page/dom.js";
 import { nameOf } from "../page/words.js";
@@ -18,17 +20,21 @@ export function listenToKeyboard(table: Table, hand: Hand): void {
     const at = room.position(id);
     if (!at) return;
     camera.reveal(at);
-    const [column, row] = [Math.floor(at.x / SQUARE) + 1, Math.floor(at.y / SQUARE) + 1];
-    announcer.textContent = `${nameOf(room.entities.get(id))}, column ${column}, row ${row}`;
+    const [column, row] = new Grid(room.scene ?? {}).cellAt(at);
+    announcer.textContent = `${nameOf(room.entities.get(id))}, column ${column + 1}, row ${row + 1}`;
   }
 
   function step(dx: number, dy: number): void {
     const [first] = table.selection;
-    if (!first || table.viewAs) {
+    const at = first && room.position(first);
+    if (!at || table.isLookingOnly) {
       camera.pan(-dx * PAN_PIXELS, -dy * PAN_PIXELS);
       return;
     }
-    (hand.drag ?? hand.carry([...table.selection])).moveBy(dx * SQUARE, dy * SQUARE);
+    const grid = new Grid(room.scene ?? {});
+    const [column, row] = grid.cellAt(at);
+    const { x, y } = minus(grid.centre([column + dx, row + dy]), grid.centre([column, row]));
+    (hand.drag ?? hand.carry([...table.selection])).moveBy(x, y);
     announce(first);
   }
 
@@ -45,6 +51,7 @@ export function listenToKeyboard(table: Table, hand: Hand): void {
   }
 
   function workNearestDoor(): void {
+    if (table.isLookingOnly) return;
     const [entity] = table.selected();
     const at = entity && room.position(entity.id);
     const index = at ? doorNear(table.walls, at, entity.size / 2 + 2 * SQUARE) : -1;

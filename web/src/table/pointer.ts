@@ -49,8 +49,8 @@ export class PointerInput {
   }
 
   #doorAt(at: Point): number {
-    const { walls, camera, viewAs } = this.table;
-    return viewAs ? -1 : doorNear(walls, camera.toWorld(at), DOOR_PIXELS / camera.scale);
+    const { walls, camera, isLookingOnly } = this.table;
+    return isLookingOnly ? -1 : doorNear(walls, camera.toWorld(at), DOOR_PIXELS / camera.scale);
   }
 
   #down(event: PointerEvent): void {
@@ -67,7 +67,7 @@ export class PointerInput {
     this.#start = at;
     this.#moved = false;
     const entity = table.entityAt(table.camera.toWorld(at));
-    if (event.button !== 0 || table.viewAs) this.#gesture = this.#pan();
+    if (event.button !== 0 || table.isLookingOnly) this.#gesture = this.#pan();
     else if (event.shiftKey || this.selecting) this.#gesture = this.#select(at, entity);
     else this.#gesture = entity ? this.#drag(at, entity, event.altKey) : this.#pan();
   }
@@ -130,12 +130,14 @@ export class PointerInput {
       .filter((other) => other.id !== entity.id && table.mayMove(other));
     const ids = [entity.id, ...others.map((other) => other.id)];
     const carried = hand.drag?.ids[0] === entity.id ? hand.drag : null;
-    const drag = carried ?? hand.grab(ids, { force: force && room.gm });
+    const grab = () => hand.grab(ids, { force: force && room.gm });
+    // Taking a token withdraws its move from review, which a mere click must not do.
+    let drag = carried ?? (entity.inReview && entity.holder === room.viewer ? null : grab());
     const [grip, centre] = [camera.toWorld(pressed), room.position(entity.id) ?? entity];
     return {
       move: (at) => {
         const { x, y } = camera.toWorld(at);
-        drag.moveTo(centre.x + x - grip.x, centre.y + y - grip.y);
+        (drag ??= grab()).moveTo(centre.x + x - grip.x, centre.y + y - grip.y);
       },
       end: (moved, { ctrlKey, metaKey }) => {
         if (hand.drag === drag) hand.drop(moved && !ctrlKey && !metaKey);

@@ -12,7 +12,7 @@ import {
 import { el, oncePerFrame } from "../page/dom.js";
 import { Notices } from "../page/notices.js";
 import { Camera } from "./camera.js";
-import { Fog } from "./fog.js";
+import { type Eye, Fog } from "./fog.js";
 import { Ground } from "./ground.js";
 import { Pieces } from "./pieces.js";
 
@@ -20,10 +20,17 @@ const PLAYER_SQUARE_PIXELS = 52;
 /** A token stays this easy to hit, however far out the view is. */
 const MIN_HIT_PIXELS = 12;
 
+/** What the server says of an entity to the player through whose eyes the GM looks. */
+export type Sighting = Pick<Entity, "id" | "name" | "owners" | "observed">;
+
 /** A player through whose eyes the GM looks, and the entities that the server says they see. */
 export interface ViewAs {
   viewer: string;
-  ids: ReadonlySet<string>;
+  seen: ReadonlyMap<string, Sighting>;
+}
+
+function isEyeOf(viewer: string, entity: Entity): boolean {
+  return entity.observed || entity.owners.includes(viewer);
 }
 
 function asPlayersKnowIt(wall: Wall): Wall {
@@ -57,7 +64,10 @@ export class Table extends Emitter<{ selection: [] }> {
   #groundStale = true;
   #framed = { map: "", ownToken: false };
 
-  constructor(readonly room: Room) {
+  constructor(
+    readonly room: Room,
+    readonly spectator: boolean,
+  ) {
     super();
     this.motion = new Motion(room);
     this.pieces = new Pieces(this);
@@ -77,14 +87,24 @@ export class Table extends Emitter<{ selection: [] }> {
     new ResizeObserver(() => this.#measure()).observe(this.surface);
     for (const event of ["move", "entity", "lease"] as const) room.on(event, this.redraw);
     room.on("entity", (entity) => {
-      if (!this.#framed.ownToken && !room.gm && entity.owners.includes(room.viewer))
-        this.frameStart();
+      if (!this.#framed.ownToken && !room.gm && isEyeOf(room.viewer, entity)) this.frameStart();
     });
     room.on("remove", (id) => {
       if (this.selection.has(id)) this.select([...this.selection].filter((other) => other !== id));
       this.redraw();
     });
     room.on("scene", (scene) => this.#showScene(scene));
+    room.on("travel", () => {
+      // The old scene's map must not lie under the new scene's tokens, even for a frame.
+      this.surface.classList.add("travelling");
+      this.#framed.map = "";
+      void this.#ground.loadPicture(room);
+    });
+  }
+
+  /** Whether tokens and doors ignore this user. */
+  get isLookingOnly(): boolean {
+    return this.spectator || this.viewAs !== null;
   }
 
   get walls(): readonly Wall[] {
@@ -94,9 +114,13 @@ export class Table extends Emitter<{ selection: [] }> {
 
   /** Those on show, bottom first: a small token lies on a large one. */
   entities(): Entity[] {
-    const shown = [...this.room.entities.values()].filter(
-      ({ id }) => this.viewAs?.ids.has(id) ?? true,
-    );
+    const shown = [...this.room.entities.values()].flatMap((entity) => {
+      if (!this.viewAs) return entity;
+      const seen = this.viewAs.seen.get(entity.id);
+      return seen
+        ? { ...entity, name: seen.name, owners: seen.owners, observed: seen.observed }
+        : [];
+    });
     return shown.sort((a, b) => b.size - a.size);
   }
 
@@ -109,6 +133,7 @@ export class Table extends Emitter<{ selection: [] }> {
   }
 
   mayMove(entity: Entity): boolean {
+    if (this.spectator) return false;
     return this.room.gm || entity.shared || entity.owners.includes(this.room.viewer);
   }
 
@@ -137,12 +162,14 @@ export class Table extends Emitter<{ selection: [] }> {
     this.redraw();
   }
 
-  /** A player starts on their token, and anyone else on the whole map. */
+  /** A player starts on a token that they own or see from, and anyone else on the whole map. */
   frameStart(): void {
     const { room, camera } = this;
     if (!room.scene) return;
     this.#measure();
-    const own = room.gm ? undefined : this.ownedBy(room.viewer)[0];
+    const own = room.gm
+      ? undefined
+      : (this.ownedBy(room.viewer)[0] ?? this.entities().find((entity) => entity.observed));
     this.#framed.ownToken = own !== undefined;
     camera.fit();
     if (own && (room.scene.fog || camera.squarePixels < PLAYER_SQUARE_PIXELS / 2)) {
@@ -166,8 +193,34 @@ export class Table extends Emitter<{ selection: [] }> {
     const map = [scene.width, scene.height].join();
     if (map !== this.#framed.map) this.frameStart();
     this.#framed.map = map;
-    void this.notices.attempt(this.#ground.loadPicture(this.room.api, scene.picture));
+    void this.notices.attempt(this.#ground.loadPicture(this.room));
     this.redrawAll();
+  }
+
+  /** Like the server, look and light from where each token is committed: a drag reveals nothing. */
+  #look(scene: Scene, viewer: string | null): void {
+    const from = (entity: Entity, range: number | null): Eye => ({
+      ...(this.room.anchor(entity.id) ?? entity),
+      range,
+    });
+    const entities = this.entities();
+    const seeing = entities.filter(
+      (entity) => viewer && isEyeOf(viewer, entity) && entity.sight !== 0,
+    );
+    const lights = !scene.dark
+      ? []
+      : [
+          ...(scene.lights ?? []).map(({ x, y, radius }) => ({ x, y, range: radius })),
+          ...entities.map((entity) => from(entity, entity.hidden ? 0 : entity.light)),
+          ...seeing.map((entity) => from(entity, entity.darkvision)),
+        ];
+    const eyes = seeing.map((entity) => from(entity, entity.sight));
+    this.#fog.look(
+      scene,
+      viewer,
+      eyes,
+      lights.filter(({ range }) => range),
+    );
   }
 
   #draw(now: number): void {
@@ -176,20 +229,18 @@ export class Table extends Emitter<{ selection: [] }> {
     if (this.#groundStale)
       this.#ground.draw(room.scene, this.walls, this.outlineWalls && !this.viewAs);
     const viewer = this.viewAs?.viewer ?? (room.gm ? null : room.viewer);
-    this.#fog.element.hidden = !viewer || !room.scene.fog;
-    if (viewer && room.scene.fog) {
-      // Like the server, look from where each token is committed: a drag reveals nothing.
-      const seeing = this.ownedBy(viewer).filter((entity) => entity.sight !== 0);
-      const eyes = seeing.map((entity) => ({
-        ...(room.anchor(entity.id) ?? entity),
-        range: entity.sight,
-      }));
-      this.#fog.look(room.scene, viewer, eyes);
+    const isMasked = room.scene.fog && (viewer !== null || room.scene.dark);
+    this.#fog.element.hidden = !isMasked;
+    if (isMasked) {
+      this.#look(room.scene, viewer);
       if (this.#fog.draw(room.scene, this.#groundStale))
-        this.litDoors = this.walls.filter((wall) => wall.door && this.#fog.lights(wall));
+        this.litDoors = this.walls.filter(
+          (wall) => wall.door && (!viewer || this.#fog.lights(wall)),
+        );
     } else if (this.#groundStale) this.litDoors = this.walls.filter((wall) => wall.door);
     this.#groundStale = false;
     this.pieces.draw(now);
+    this.surface.classList.remove("travelling");
     if (this.motion.isMoving(now) || this.pieces.isFading) this.redraw();
   }
 }
