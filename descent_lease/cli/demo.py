@@ -14,7 +14,9 @@ if TYPE_CHECKING:
 
 ROOM = "demo"
 
-_UPSTAIRS = "The Lost pilgrim is a monster in disguise. Only the GM is sent its name and hit points."
+_UPSTAIRS = (
+    "The Lost pilgrim is a monster in disguise. Only the GM is sent its name and hit points."
+)
 _DOWNSTAIRS = """One floor down, it is dark, and each of these three sees a different creature.
 Brann carries a torch, Sylva is an elf with darkvision, and Wren watches through a wisp.
 The GM gets there by the list of scenes in the top bar.

@@ -122,5 +122,10 @@ def _cellar() -> Scene:
     ]
     entities = {token.id: token._replace(scene=CELLAR) for token in tokens}
     return Scene(
-        20 * SQUARE, 14 * SQUARE, "The Dark Cellar", dark=True, walls=Walls(walls), entities=entities
+        20 * SQUARE,
+        14 * SQUARE,
+        "The Dark Cellar",
+        dark=True,
+        walls=Walls(walls),
+        entities=entities,
     )

@@ -3,6 +3,7 @@
 import time
 from uuid import uuid4
 
+import httpx
 from playwright.sync_api import expect
 
 from descent_lease.client import Api
@@ -99,6 +100,14 @@ class Connection:
     def sees_label(self, entity, label):
         self.until("table.pieces.labels.get(arg)", entity, label)
 
+    def is_dark(self, place):
+        """Whether the fog, the second canvas, is all but opaque there."""
+        script = """(({x, y}, fog) => {
+            const ratio = fog.width / table.camera.width;
+            return fog.getContext("2d").getImageData(x * ratio, y * ratio, 1, 1).data[3] > 230;
+        })(table.camera.toScreen(arg), table.surface.querySelectorAll("canvas")[1])"""
+        return self.ask(script, centre(*place))
+
     def reads(self, text):
         expect(self.page.get_by_text(text).first).to_be_visible()
 
@@ -161,6 +170,13 @@ class Game:
             seat.page.context.close()
         self._client.close()
         assert [error for seat in self.seats for error in seat.errors] == []
+
+    def call(self, method, path, **more):
+        url = f"{self.server.url}/api/rooms/{self.id}{path}"
+        headers = {"Authorization": f"Bearer {self.server.token('admin')}"}
+        response = httpx.request(method, url, headers=headers, trust_env=False, **more)
+        assert response.is_success, response.text
+        return response.json()
 
     def token(self, viewer):
         role = "gm" if viewer == GM else "player"

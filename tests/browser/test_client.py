@@ -40,7 +40,11 @@ def test_python_reads_what_typescript_writes(game):
 def test_typescript_reads_every_message_that_python_writes(game):
     fields = {"name": "Žofie 🐉", "size": 2048, "sight": 0, "owners": [MIRA, TOBIN], "shared": True}
     fields |= {"hidden": True, "data": {"hp": [7, None]}, "x": 100, "y": 200}
-    game.api.put_entity(EXTREME, **fields)
+    fields |= {"light": 5, "darkvision": 6, "observers": [TOBIN], "alias": ""}
+    private = {"visible_to": [TOBIN], "owner_data": [1], "gm_data": [2]}
+    game.call("PUT", f"/entities/{EXTREME}", json=fields | private)
+    fields |= {"visibleTo": [TOBIN], "ownerData": [1], "gmData": None}
+    fields |= {"outOfTurn": False, "observed": False}
     mira = game.join(MIRA)
     mira.ask("void (window.drag = room.drag(arg)).moveTo(300, 400)", EXTREME)
     mira.until("room.entities.get(arg).x", EXTREME, 300)

@@ -35,10 +35,9 @@ def test_from_a_map_file_to_four_friends_playing(game):
         "image": base64.b64encode(picture).decode(),
     }
     drop_file(gm, "cellar.dd2vtt", json.dumps(universal_vtt))
-    gm.press("Replace map")
     gm.reads("Loaded.")
     gm.press("Close")
-    gm.until("room.scene.width", expected=10 * 1024)
+    gm.until("[room.sceneId, room.scene?.width]", expected=["cellar", 10 * 1024])
     gm.press("Invite")
     links = {}
     for name in "Mira", "Tobin", "Oda", "Wren":
@@ -46,7 +45,9 @@ def test_from_a_map_file_to_four_friends_playing(game):
         gm.keys("Enter")
         links[name] = gm.page.get_by_label(f"Link for {name}").input_value()
     gm.press("Done")
-    assert len({(entity["x"], entity["y"]) for entity in game.api.get()["entities"]}) == 4
+    entities = game.api.get()["entities"]
+    assert sum(entity["scene"] == "main" for entity in entities) == 5
+    assert len({(each["x"], each["y"]) for each in entities if each["scene"] == "cellar"}) == 4
     for name, link in links.items():
         friend = game.follow(link)
         friend.until("room.entities.size", expected=4)
@@ -63,7 +64,6 @@ def test_from_a_map_file_to_four_friends_playing(game):
 def test_a_bad_file_is_explained_and_changes_nothing(game):
     gm, before = game.join(GM), game.api.get()
     drop_file(gm, "notes.txt", "not a map")
-    gm.press("Replace map")
     gm.reads("It was not loaded")
     assert game.api.get() == before
 
@@ -91,6 +91,32 @@ def test_a_token_is_added_edited_assigned_and_deleted(game):
     gm.press("Delete")
     gm.press("Delete")
     gm.sees(GHOUL, None)
+
+
+def test_an_edit_of_several_tokens_is_one_step(game):
+    gm = game.join(GM)
+    gm.keys("a")
+    gm.tab("Tokens")
+    gm.page.get_by_role("region", name="Selected").get_by_label("Locked").click()
+    game.stores(RANGER, locked=True)
+    edits = [event for event in game.api.timeline() if event["kind"] == "entity_changed"]
+    assert [event["step"] for event in edits] == [2] * 5
+
+
+def test_the_timeline_starts_again_when_the_room_has_another_history(game):
+    game.api.update_entity(GHOUL, hidden=True)
+    gm = game.join(GM)
+    gm.tab("Timeline")
+    gm.reads("Hid Ghoul")
+    stale = re.compile(r"/events\?after=3&history=")
+    gm.page.route(
+        stale, lambda route: route.continue_(url=route.request.url + "&history=old"), times=1
+    )
+    with gm.page.expect_response(lambda response: response.status == 409):
+        game.api.update_entity(GHOUL, locked=True)
+    game.api.update_entity(GHOUL, hidden=False)
+    gm.reads("Revealed Ghoul")
+    expect(gm.page.get_by_text("Hid Ghoul")).to_have_count(1)
 
 
 def test_doors_and_pausing(game):

@@ -134,6 +134,38 @@ def test_review_approves_refuses_and_withdraws(game):
     assert [(move["entity"], move["approved_by"]) for move in game.moves()] == [(RANGER, GM)]
 
 
+def test_a_ruling_brings_the_gms_message_as_text(game):
+    game.api.update(review=True)
+    gm, mira = game.join(GM), game.join(MIRA)
+    mira.keys("a")
+    mira.drag((3, 3), (5, 3))
+    gm.page.get_by_label("Message for the player").fill("<b>Too far</b>")
+    gm.press("Refuse", row="Ranger, Mule")
+    mira.reads("so Ranger went back. The GM says: “<b>Too far</b>”")
+    mira.sees(RANGER, (3, 3))
+    mira.sees(MULE, (2, 4))
+    mira.drag((3, 3), (5, 3))
+    mira.until("room.lease(arg)", RANGER, "review")
+    move = game.call("GET", "/leases")[0]["id"]
+    ruling = {"id": move, "stop_at": list(centre(4, 3).values()), "message": "A trap!"}
+    game.call("POST", f"/leases/{RANGER}/approve", json=ruling)
+    mira.reads("The GM stopped Ranger part of the way. The GM says: “A trap!”")
+    mira.sees(RANGER, (4, 3))
+    mira.sees(MULE, (3, 4))
+
+
+def test_a_click_in_a_second_window_saves_nothing(game):
+    first, second = game.join(MIRA), game.join(MIRA)
+    first.click((3, 3))
+    first.keys("ArrowRight")
+    second.sees(RANGER, (4, 3))
+    second.click((4, 3))
+    first.reads("You picked up Ranger in another window")
+    for seat in first, second:
+        seat.sees(RANGER, (3, 3))
+    assert (game.api.leases(), game.moves()) == ([], [])
+
+
 def test_a_drag_survives_a_reconnect(game):
     gm, mira, tobin = game.everyone()
     mira.grab((3, 3), (5, 2))

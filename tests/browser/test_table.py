@@ -9,15 +9,6 @@ from tests.browser.game import CLERIC, GHOUL, GM, MIRA, MULE, RANGER, SLOW_LINK,
 PHONE = {"viewport": {"width": 390, "height": 760}, "has_touch": True, "is_mobile": True}
 
 
-def is_dark(seat, place):
-    """Whether the fog, the second canvas, is opaque there."""
-    script = """(({x, y}, fog) => {
-        const ratio = fog.width / table.camera.width;
-        return fog.getContext("2d").getImageData(x * ratio, y * ratio, 1, 1).data[3] === 255;
-    })(table.camera.toScreen(arg), table.surface.querySelectorAll("canvas")[1])"""
-    return seat.ask(script, centre(*place))
-
-
 def test_a_selection_moves_together_and_escape_puts_it_back(game):
     mira = game.join(MIRA)
     mira.page.keyboard.down("Shift")
@@ -36,6 +27,30 @@ def test_a_selection_moves_together_and_escape_puts_it_back(game):
     game.stores(MULE, **centre(3, 3))
 
 
+def test_a_wall_stops_a_group_as_a_whole(game):
+    """The mule's row passes the end of the wall, but the ranger's does not."""
+    game.api.update_entity(MULE, **centre(3, 7))
+    mira = game.join(MIRA)
+    mira.sees(MULE, (3, 7))
+    unchecked = """(drag => (drag.moveBy(6144, 0), drag.drop()))(
+        room.drag(arg, {stopAtWalls: false}))"""
+    assert [each["cause"] for each in mira.ask(unchecked, [MULE, RANGER])] == ["blocked"] * 2
+    mira.sees(MULE, (3, 7))
+    mira.sees(RANGER, (3, 3))
+    mira.keys("a")
+    mira.drag((3, 3), (9, 3))
+    game.stores(RANGER, **centre(6, 3))
+    game.stores(MULE, **centre(6, 7))
+    _placed, first, second = game.moves()
+    assert first["step"] == second["step"]
+
+
+def test_a_token_steps_off_a_wall_that_it_was_put_on(game):
+    game.api.update_entity(RANGER, **centre(6.5, 1))
+    game.join(MIRA).drag((6.5, 1), (5, 2))
+    game.stores(RANGER, **centre(5, 2))
+
+
 def test_walls_stop_a_drag_and_a_quick_way_round_is_accepted(game):
     mira = game.join(MIRA)
     mira.drag((3, 3), (9, 3))
@@ -47,13 +62,13 @@ def test_walls_stop_a_drag_and_a_quick_way_round_is_accepted(game):
 
 def test_the_keyboard_walks_to_a_door_and_opens_it_and_the_fog_lifts(game):
     mira = game.join(MIRA, script=SLOW_LINK)
-    mira.eventually(lambda: [is_dark(mira, (4, 3)), is_dark(mira, (9, 3))], [False, True])
+    mira.eventually(lambda: [mira.is_dark((4, 3)), mira.is_dark((9, 3))], [False, True])
     mira.keys("n", "n", "ArrowRight", "ArrowRight", "ArrowRight", "Enter")
     game.stores(RANGER, **centre(6, 3))
     mira.sees(GHOUL, None)
     mira.keys("d")
     mira.sees(GHOUL, (9, 3))
-    mira.eventually(lambda: is_dark(mira, (9, 3)), False)
+    mira.eventually(lambda: mira.is_dark((9, 3)), False)
 
 
 def test_a_door_has_a_badge_only_while_it_is_in_sight(game):
@@ -107,6 +122,10 @@ def test_refusals_are_explained(game):
     mira.sees(CLERIC, (3, 5))
     mira.click((6.5, 3))
     mira.reads("That did not work")
+    game.call("PATCH", "", json={"turn": [CLERIC]})
+    mira.reads("It is not your turn.")
+    mira.drag((3, 3), (5, 3))
+    mira.reads("It is not your turn to move Ranger.")
     game.api.update(paused=True)
     mira.reads("The GM has paused the game.")
     mira.drag((3, 3), (5, 3))
@@ -118,12 +137,13 @@ def test_a_player_with_no_token_is_told_why_it_is_dark(game):
     seat = game.join(str(uuid4()))
     seat.reads("You have no token yet, and you see only what your tokens see.")
     seat.drag((1, 1), (2, 2))
-    seat.eventually(lambda: is_dark(seat, (5, 3)))
+    seat.eventually(lambda: seat.is_dark((5, 3)))
 
 
 def test_a_missing_or_bad_link_is_explained(game):
     seat = game.visit(game.server.url)
     seat.reads("Ask your GM for an invitation")
+    seat.reads("descent-lease gm link GM")
     for token in "cut-short", "not%20even%20a%20subprotocol":
         seat = game.visit(f"{game.server.url}/#room={game.id}&token={token}")
         seat.reads("This link has expired or is incomplete")

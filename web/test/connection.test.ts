@@ -4,7 +4,9 @@ import { retryDelay } from "../src/client/connection.js";
 import { join, settle } from "./script.js";
 
 const FIRST = "wss://table.test/vtt/rooms/tomb/ws";
+const AGAIN = `${FIRST}?scene=main`;
 const OTHER = "wss://other.test/rooms/tomb/ws";
+const THERE = `${OTHER}?scene=main`;
 
 test("the addresses keep a path prefix, and the token is a subprotocol", async (t) => {
   const { room, server } = await join(t);
@@ -15,8 +17,8 @@ test("the addresses keep a path prefix, and the token is a subprotocol", async (
 
 test("4307 is followed, and a failure there goes back to the first address", async (t) => {
   const { hangUp } = await join(t);
-  assert.equal((await hangUp(4307, OTHER)).url, OTHER);
-  assert.equal((await hangUp(1006)).url, FIRST);
+  assert.equal((await hangUp(4307, OTHER)).url, THERE);
+  assert.equal((await hangUp(1006)).url, AGAIN);
 });
 
 test("a loop of redirects is broken", async (t) => {
@@ -24,7 +26,7 @@ test("a loop of redirects is broken", async (t) => {
   for (let i = 0; i < 4; i++) await hangUp(4307, OTHER);
   assert.deepEqual(
     sockets.map(({ url }) => url),
-    [FIRST, OTHER, OTHER, OTHER, FIRST],
+    [FIRST, THERE, THERE, THERE, AGAIN],
   );
 });
 

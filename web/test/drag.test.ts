@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { isWalkable } from "../src/client/index.js";
+import { LeaseEndCause } from "../src/generated/lease-end-cause.js";
 import { LeaseEndReason } from "../src/generated/lease-end-reason.js";
 import { LeaseRejection } from "../src/generated/lease-rejection.js";
 import { away, HERO, hero, join, ME, midDrag, MULE, mule, results, RIVAL, wall } from "./script.js";
@@ -14,7 +15,9 @@ test("a drag moves before the grant, and rolls back if refused", async (t) => {
     { id: HERO, x: 900, y: 700, cause: "local" },
     { ...hero, cause: "returned" },
   ]);
-  assert.deepEqual(await drag.done, [{ id: HERO, result: "held", holder: RIVAL }]);
+  assert.deepEqual(await drag.done, [
+    { id: HERO, result: "held", holder: RIVAL, cause: null, message: "" },
+  ]);
   assert.deepEqual(server.heard(), ["Request"]);
 });
 
@@ -67,16 +70,55 @@ test("cancelling publishes the anchor and releases", async (t) => {
   assert.deepEqual(await results(drag), ["cancelled"]);
 });
 
-test("with no known anchor, cancelling lets the lease lapse", async (t) => {
+test("with no known anchor, cancelling has the server put it back", async (t) => {
   const { room, server } = await join(t);
   server.snapshot([{ ...away, holder: ME, inReview: true }]);
   const drag = room.drag(HERO);
   void drag.cancel();
   server.answer("granted", away);
-  server.tick([], { ticks: 30 });
-  server.revoke(LeaseEndReason.Expired);
-  assert.deepEqual(server.heard(), ["Request"]);
+  assert.deepEqual(server.heard(), ["Request", "Release+nothing"]);
+  server.revoke(LeaseEndReason.Forced, LeaseEndCause.Group);
+  server.answer(LeaseRejection.NotHolder);
   assert.deepEqual(await results(drag), ["cancelled"]);
+  assert.deepEqual(room.position(HERO), { x: 512, y: 512 });
+});
+
+for (const [dx, release] of [
+  [0, "Release+nothing"],
+  [100, "Release"],
+] as const) {
+  test(`another window's drag, moved on by ${dx} and dropped, ends with ${release}`, async (t) => {
+    const { room, server } = await join(t);
+    server.tick([{ ...away, holder: ME }]);
+    const drag = room.drag(HERO);
+    server.answer("granted", away);
+    drag.moveBy(dx, 0);
+    void drag.drop({ snap: true });
+    server.tick();
+    assert.equal(server.heard().at(-1), release);
+  });
+}
+
+test("a move that is stopped short rests there, and gives the GM's message", async (t) => {
+  const { room, server, drag } = await midDrag(t);
+  void drag.drop();
+  server.answer("pinned", away);
+  server.revoke(LeaseEndReason.Finalised, LeaseEndCause.StoppedShort, { ...hero, x: 900 }, "Trap!");
+  assert.deepEqual(await drag.done, [
+    { id: HERO, result: "saved", holder: null, cause: "stopped-short", message: "Trap!" },
+  ]);
+  assert.deepEqual(room.position(HERO), { x: 900, y: 512 });
+});
+
+test("a waiter that is shown no holder asks again at the deadline, and no sooner", async (t) => {
+  const { room, server } = await join(t);
+  const drag = room.drag(HERO, { wait: true });
+  server.answer(LeaseRejection.Held);
+  for (let i = 0; i < 39; i++) server.tick();
+  assert.deepEqual(server.heard(), ["Request"]);
+  server.tick();
+  server.answer(LeaseRejection.NotYourTurn);
+  assert.deepEqual(await results(drag), ["not-your-turn"]);
 });
 
 test("a selection moves in one message", async (t) => {

@@ -25,6 +25,12 @@ test("touching a wall blocks: across it, at its end, along it and onto it", () =
   assert(isWalkable([wall(1000, 0, 1000, 499), wall(2001, 500, 3000, 500)], west, east));
 });
 
+test("a token can step off a wall that passes through its centre, to either side", () => {
+  const walls = [wall(1000, 0, 1000, 900)];
+  assert([west, east].every((to) => isWalkable(walls, { x: 1000, y: 500 }, to)));
+  assert(!isWalkable(walls, { x: 1000, y: 950 }, { x: 1000, y: 500 }));
+});
+
 test("open doors and passable walls block nothing, and a one-way wall blocks from its side", () => {
   assert(
     isWalkable(

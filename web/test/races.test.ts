@@ -2,6 +2,7 @@
 
 import assert from "node:assert/strict";
 import { test, type TestContext } from "node:test";
+import { LeaseEndCause } from "../src/generated/lease-end-cause.js";
 import { LeaseEndReason } from "../src/generated/lease-end-reason.js";
 import { away, HERO, hero, join, ME, midDrag, results } from "./script.js";
 
@@ -34,7 +35,7 @@ test("after a reconnect, the verdict is read from the freed entity", async (t) =
 test("a withdrawal that crosses the approval leaves no lease behind", async (t) => {
   const { server, drag } = await underReview(t);
   void drag.cancel();
-  server.revoke(LeaseEndReason.Finalised);
+  server.revoke(LeaseEndReason.Finalised, LeaseEndCause.Approved, away);
   server.answer("granted", away);
   assert.deepEqual(await results(drag), ["saved"]);
   assert.deepEqual(server.heard(), ["Request", "Release"]);
@@ -43,7 +44,7 @@ test("a withdrawal that crosses the approval leaves no lease behind", async (t) 
 test("a grab that crosses the approval cancels to the approved place", async (t) => {
   const { room, server } = await underReview(t);
   void room.drag(HERO).cancel();
-  server.revoke(LeaseEndReason.Finalised);
+  server.revoke(LeaseEndReason.Finalised, LeaseEndCause.Approved, away);
   server.answer("granted", away);
   assert.deepEqual(server.heard(), ["Request", "Release"]);
 });

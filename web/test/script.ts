@@ -18,6 +18,7 @@ import { DoorChange } from "../src/generated/door-change.js";
 import type { DoorState } from "../src/generated/door-state.js";
 import { EntityState } from "../src/generated/entity-state.js";
 import { LeaseCommand } from "../src/generated/lease-command.js";
+import { LeaseEndCause } from "../src/generated/lease-end-cause.js";
 import type { LeaseEndReason } from "../src/generated/lease-end-reason.js";
 import { LeaseRejection } from "../src/generated/lease-rejection.js";
 import { LeaseResponse } from "../src/generated/lease-response.js";
@@ -91,7 +92,10 @@ export class ScriptedSocket {
       return;
     }
     const command = LeaseCommand.getRootAsLeaseCommand(new ByteBuffer(bytes));
-    this.#heard.push(LeaseVerb[command.verb()] + (command.force() ? "!" : ""));
+    const together = Array.from({ length: command.togetherLength() }, (_, i) =>
+      uuidText(command.together(i)?.lo() ?? 0n) === MULE ? "+mule" : "+nothing",
+    );
+    this.#heard.push(LeaseVerb[command.verb()] + (command.force() ? "!" : "") + together.join(""));
     this.#unanswered.push(uuidText(command.correlation()?.lo() ?? 0n));
   }
 
@@ -111,10 +115,12 @@ export class ScriptedSocket {
     this.onmessage?.({ data: builder.asUint8Array().slice().buffer });
   }
 
-  snapshot(states: State[]): void {
+  snapshot(states: State[], sceneId = "main"): void {
     this.#deliver("DVS1", (builder) => {
       const entities = writeStates(builder, states);
+      const scene = builder.createString(sceneId);
       WorldSnapshot.startWorldSnapshot(builder);
+      WorldSnapshot.addScene(builder, scene);
       WorldSnapshot.addTransformTick(builder, BigInt(this.now));
       WorldSnapshot.addEntities(builder, entities);
       WorldSnapshot.addViewer(builder, writeUuid(builder, ME));
@@ -162,13 +168,23 @@ export class ScriptedSocket {
     });
   }
 
-  revoke(reason: LeaseEndReason): void {
+  revoke(
+    reason: LeaseEndReason,
+    cause = LeaseEndCause.Unknown,
+    { id, x, y } = hero,
+    text = "",
+  ): void {
     this.#deliver("DVLX", (builder) => {
+      const message = builder.createString(text);
       LeaseRevoked.startLeaseRevoked(builder);
-      LeaseRevoked.addEntity(builder, writeUuid(builder, HERO));
+      LeaseRevoked.addEntity(builder, writeUuid(builder, id));
+      LeaseRevoked.addCause(builder, cause);
+      LeaseRevoked.addMessage(builder, message);
+      LeaseRevoked.addRawX(builder, x);
+      LeaseRevoked.addRawY(builder, y);
       LeaseRevoked.addReason(builder, reason);
-      LeaseRevoked.addStaleAnchorRawX(builder, hero.x);
-      LeaseRevoked.addStaleAnchorRawY(builder, hero.y);
+      LeaseRevoked.addStaleAnchorRawX(builder, x);
+      LeaseRevoked.addStaleAnchorRawY(builder, y);
     });
   }
 }
@@ -176,7 +192,10 @@ export class ScriptedSocket {
 /** A room that has had its snapshot and scene. Timers run only when the test advances them. */
 export async function join(t: TestContext, walls: Wall[] = [], options: Partial<RoomOptions> = {}) {
   t.mock.timers.enable({ apis: ["setTimeout"] });
-  t.mock.method(globalThis, "fetch", () => Promise.resolve({ ok: true, json: () => ({ walls }) }));
+  t.mock.method(globalThis, "fetch", (url: string) => {
+    const scene = new URL(url).searchParams.get("scene");
+    return Promise.resolve({ ok: true, json: () => ({ scene, walls }) });
+  });
   const sockets: ScriptedSocket[] = [];
   class WebSocket extends ScriptedSocket {
     constructor(url: string, protocols: string[]) {
