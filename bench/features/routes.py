@@ -2,8 +2,8 @@
 
 import asyncio
 import contextlib
+import itertools
 import json
-import random
 from collections.abc import Callable
 from statistics import median
 from uuid import uuid4
@@ -11,16 +11,22 @@ from uuid import uuid4
 from bench.features.fixture import Fixture
 from bench.features.timing import ROUNDS, timed
 from descent_lease.client import Vetoed
+from tests.support.pictures import png
 
 
 def measure(fixture: Fixture) -> dict[str, float]:
     api, room, document, hero = fixture.api, fixture.room, fixture.document, fixture.hero
     ids = [uuid4() for _ in range(ROUNDS)]
-    picture = b"\x89PNG\r\n\x1a\n" + random.randbytes(2_000_000 * fixture.scale)
+    picture = png(2_000_000 * fixture.scale)
     file = json.dumps(document).encode()
 
     def door(n: int) -> None:
         room.update_wall(fixture.door, door="open" if n % 2 else "closed")
+
+    def hits(n: int, count: int) -> list[dict[str, object]]:
+        targets = zip(range(count), itertools.cycle(fixture.scene.entities))
+        merges = ((id, {"gm_data": {"hp": n * count + hp}}) for hp, id in targets)
+        return [{"op": "update_entity", "id": id, "merge": merge} for id, merge in merges]
 
     calls: dict[str, Callable[[int], object]] = {
         "`GET /healthz`": lambda _: api.healthy(),
@@ -37,6 +43,8 @@ def measure(fixture: Fixture) -> dict[str, float]:
         "`PATCH /entities/{id}`": lambda n: room.update_entity(ids[n], x=100 + n),
         "`POST /undo`": lambda _: room.undo(),
         "`DELETE /entities/{id}`": lambda n: room.delete_entity(ids[n]),
+        "`POST /changes`: 10": lambda n: room.changes(hits(n, 10)),
+        "`POST /changes`: 1,000": lambda n: room.changes(hits(n, 1000)),
         "`PATCH /walls/{index}`: a door": door,
         "`PUT /walls`": lambda n: room.put_walls(document["walls"][n % 2 :]),
         "`POST /viewers`": lambda n: room.invite(f"Guest {n}", viewer=ids[n]),
