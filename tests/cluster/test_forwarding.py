@@ -64,6 +64,15 @@ async def test_many_long_polls_wait_at_once(tables, pair):
     assert [[event["x"] for event in page["events"]] for page in await polls] == [[1234]] * 60
 
 
+async def test_a_node_that_stops_answers_the_long_polls_that_it_passed_on(cluster):
+    cluster.start("a", "b")
+    async with cluster.table_on("a") as at_owner, Through(cluster["b"], at_owner) as table:
+        poll = asyncio.create_task(table.call("GET", "/events?after=1&wait=50"))
+        await until(lambda: metric(cluster["b"], "forwarded_calls_total"))
+        assert await asyncio.to_thread(cluster["b"].stop) == 0
+        assert (await poll).status_code == 503
+
+
 async def test_a_call_is_passed_on_at_most_twice(tables):
     at_owner, table = tables
     once, twice = {"Descent-Via": "x"}, {"Descent-Via": "x y"}

@@ -63,8 +63,10 @@ async def forward(request: Request, to: Member) -> Response:
     )
     peer = claims.peers.get(to)
     claims.forwarded += 1
+    # A read may be a long poll, which would outlast the time that this node has to stop.
+    ends = [node.rooms.stopped] if request.method == "GET" else []
     try:
-        answer = await _while_running(peer, claims.peers.http.send(onward, stream=True))
+        answer = await _while_running(peer, claims.peers.http.send(onward, stream=True), *ends)
     except (httpx.ConnectError, httpx.ConnectTimeout):
         raise Unavailable("the room's node cannot be reached; the change was not made") from None
     except httpx.HTTPError:
@@ -97,11 +99,12 @@ async def _body(request: Request) -> AsyncIterator[bytes] | None:
     return None if first is None else whole(first)
 
 
-async def _while_running(peer: Peer, work: Awaitable[T]) -> T:
+async def _while_running(peer: Peer, work: Awaitable[T], *other_ends: asyncio.Event) -> T:
     """A frozen node keeps its connections open, so wait only while it sends heartbeats."""
-    task, gone = asyncio.ensure_future(work), asyncio.ensure_future(peer.gone.wait())
+    task = asyncio.ensure_future(work)
+    ends = [asyncio.ensure_future(event.wait()) for event in (peer.gone, *other_ends)]
     try:
-        await asyncio.wait([task, gone], return_when=asyncio.FIRST_COMPLETED)
+        await asyncio.wait([task, *ends], return_when=asyncio.FIRST_COMPLETED)
         # A node that has left in good order is still sending its last answers.
         await asyncio.wait([task], timeout=1)
         if not task.done():
@@ -109,7 +112,8 @@ async def _while_running(peer: Peer, work: Awaitable[T]) -> T:
         return task.result()
     finally:
         task.cancel()
-        gone.cancel()
+        for end in ends:
+            end.cancel()
 
 
 class _Relayed(StreamingResponse):

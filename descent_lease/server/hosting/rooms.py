@@ -24,7 +24,7 @@ _RECEIPT_SWEEP_SECONDS = 300
 class Rooms:
     def __init__(self, claims: Claims, ticker: Ticker, counters: Counters) -> None:
         self.hosts: dict[str, RoomHost] = {}
-        self._stopped = False
+        self.stopped = asyncio.Event()
         self._claims = claims
         self._ticker = ticker
         self._counters = counters
@@ -37,7 +37,7 @@ class Rooms:
     def host(self, room_id: str) -> RoomHost:
         """The room's host, which may still be loading."""
         running = room_id in self.hosts and self.hosts[room_id].is_running
-        if self._stopped or (running and self._claims.draining):
+        if self.stopped.is_set() or (running and self._claims.draining):
             raise Unavailable(RESTARTING)
         if room_id not in self.hosts:
             self._claims.check_answering()
@@ -79,7 +79,7 @@ class Rooms:
         await self._close_all()
         await self._claims.leave()
         # A node in a cluster has gone on redirecting until now.
-        self._stopped = True
+        self.stopped.set()
         await self._close_all()
 
     async def _close_all(self) -> None:
