@@ -23,7 +23,7 @@ def test_a_page_follows_its_room_to_another_node_and_back(browser, cluster):
         game.stores(RANGER, **centre(5, 2))
 
         assert cluster["a"].stop() == 0
-        home = [cluster["b"].socket_url(game.id), "live"]
+        home = [cluster["b"].socket_url(game.id) + "?scene=main", "live"]
         mira.until("[sockets.at(-1).url, room.status]", expected=home)
         mira.sees(RANGER, (5, 2))
         mira.drag((5, 2), (4, 4))

@@ -126,6 +126,7 @@ def test_refusals_are_explained(game):
     mira.reads("It is not your turn.")
     mira.drag((3, 3), (5, 3))
     mira.reads("It is not your turn to move Ranger.")
+    mira.sees(RANGER, (3, 3))
     game.api.update(paused=True)
     mira.reads("The GM has paused the game.")
     mira.drag((3, 3), (5, 3))

@@ -222,6 +222,7 @@ export class Lease {
   }
 
   #finish(position: Point, cause: Cause): void {
+    // A withdrawal can cross an approval that stopped the move at its very start.
     const isRuling = cause === "approved" || cause === "stopped-short";
     const wentBack = this.#intent === "cancel" && samePoint(position, this.anchor ?? position);
     if (wentBack && !isRuling) this.end("cancelled", position);
