@@ -67,13 +67,16 @@ def populate(document, count):
     document["entities"] = []
     for index in range(count):
         x, y = chance.choice(document["walls"])["a"]
+        reach = 3 * SQUARE
         if 0 < index < DRAGGED:
+            # A wall that stops one stops all, so a group that was spread out could hardly move.
+            reach = SQUARE // 8
             x, y = document["entities"][0]["x"], document["entities"][0]["y"]
         entity = {
             "id": str(UUID(int=chance.getrandbits(128))),
             "name": f"Goblin {index}",
-            "x": x + chance.randint(-3 * SQUARE, 3 * SQUARE),
-            "y": y + chance.randint(-3 * SQUARE, 3 * SQUARE),
+            "x": min(max(x + chance.randint(-reach, reach), 0), document["width"]),
+            "y": min(max(y + chance.randint(-reach, reach), 0), document["height"]),
             "owners": [MIRA],
             "sight": None if index < 4 else 0,
         }
