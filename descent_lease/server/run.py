@@ -10,7 +10,7 @@ import warnings
 from collections.abc import Awaitable, Callable, Iterator
 from types import FrameType
 
-import anyio
+import anyio.lowlevel
 import filelock
 import jwt.warnings
 import structlog
@@ -66,7 +66,7 @@ class _Server(uvicorn.Server):
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         # Streamed answers need anyio's backend. Importing it later could find no file to spare.
-        await anyio.sleep(0)
+        await anyio.lowlevel.checkpoint()
         await self._node.claims.start()
         if self._on_ready is not None:
             await self._on_ready(self._node)
