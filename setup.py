@@ -16,7 +16,7 @@ WEB = Path(__file__).parent / "web"
 HOT_MODULES = {
     "core": "connections counters ids messages room token_bucket world",
     "core/changes": "queue",
-    "core/leases": "lease movement rules table waiting",
+    "core/leases": "lease movement rules walking table waiting",
     "core/geometry": "wall_grid",
     "core/views": "broadcast encoder entity eyes light projection scene sight",
     "wire": "client_codec frames layouts runtime scalars server_codec tables",

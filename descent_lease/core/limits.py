@@ -22,6 +22,17 @@ MAX_COORDINATE: Final = 2**24
 # How far past a token's edge a player can work a door: the next square, diagonals included.
 DOOR_REACH: Final = SQUARE + SQUARE // 4
 
+# The side of a cell of explored ground: fine enough to follow a wall, and under the quarter of a
+# square by which the picture may overlap it. A scene with more cells than the most has larger ones.
+GROUND_CELL: Final = SQUARE // 8
+MAX_GROUND_CELLS: Final = 4096 * 4096
+# Places along one move from which its walker looks around: every half square of a long dash.
+MAX_LOOKS_A_MOVE: Final = 128
+# Corners of an area that a GM reveals or covers: an outline drawn by hand.
+MAX_AREA_POINTS: Final = 2048
+# Requests for one room's map or tiles that may wait their turn: a screenful for a large audience.
+MAX_MAP_JOBS: Final = 2048
+
 # A room
 
 ROOM_ID_PATTERN: Final = r"^[a-z0-9][a-z0-9_-]{0,63}$"

@@ -45,6 +45,7 @@ class World:
         self._ticking: list[LiveScene] = []
         self.state = state
         self.viewers = viewers
+        self.map_seq = state.seq  # No later event can have changed any player's map.
         self.snapshot_bytes = 0  # This is the size of the largest snapshot sent.
         self._encoder = encoder
 
@@ -61,6 +62,15 @@ class World:
 
     def watched_by(self, connection: Connection) -> LiveScene:
         return self._live[connection.scene]
+
+    def maps_on_show(self) -> list[tuple[LiveScene, str]]:
+        """The players who have fetched the map of a scene and are still watching it."""
+        return [
+            (scene, viewer)
+            for scene in self._ticking
+            for viewer in scene.maps_shown
+            if scene.visibility.is_watched_by(viewer)
+        ]
 
     def next_tick(self) -> None:
         self.tick = tick = self.tick + 1
@@ -125,6 +135,8 @@ class World:
         for event in events:
             apply(self.state, event)
         ids = [event.entity for event in events if isinstance(event, EntityEvent)]
+        if any(self._may_change_a_map(event) for event in events):
+            self.map_seq = self.state.seq
         if all(isinstance(event, Moved) for event in events):
             # This is nearly every step, and it can affect nothing but the entities that it names.
             for scene in self._ticking:
@@ -142,6 +154,10 @@ class World:
         self.leases.revoke(dict.fromkeys(ended, codes.CAUSE_SCENE))
         self._check_leases(self.leases.all(), was_paused)
         self._move_connections({scene.id for scene in replaced})
+
+    def _may_change_a_map(self, event: Event) -> bool:
+        spec = self.state.entity(event.entity) if isinstance(event, Moved) else None
+        return spec is None or bool(spec.owners or spec.observers or spec.light)
 
     def _was_replaced(self, scene: LiveScene, events: Sequence[Event]) -> bool:
         """Whether those who watch it must start again from a snapshot."""

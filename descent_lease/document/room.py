@@ -141,6 +141,7 @@ class SceneSettings(Strict):
     fog: bool = True
     grid: GridKind = "square"
     grid_origin: Point = Field(default_factory=lambda: [0, 0])
+    map: Literal["explored", "open"] = "explored"
     dark: bool = False
     lights: list[LightDocument] = Field([], max_length=limits.MAX_LIGHTS, fail_fast=True)
 

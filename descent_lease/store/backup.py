@@ -26,6 +26,7 @@ from descent_lease.store.schema import (
     checkpoints,
     chunks,
     events,
+    explored,
     pictures,
     receipts,
     rooms,
@@ -117,6 +118,7 @@ def _copy_contents(source: sa.Connection, target: sa.Connection) -> Totals:
     of_whole = chunks.c.picture.in_(sa.select(pictures.c.id).where(whole))
     _copy(source, target, checkpoints, checkpoints.c.room.in_(ids), LARGE_ROWS)
     _copy(source, target, chunks, of_whole, LARGE_ROWS)
+    _copy(source, target, explored, explored.c.room.in_(ids), LARGE_ROWS)
     _copy(source, target, receipts, receipts.c.room.in_(ids), SMALL_ROWS)
     # A revocation or a demotion that was made since the backup stands.
     merge = viewer_rows.merge(target, only_if_later=True)
@@ -172,7 +174,8 @@ def _make_room(target: sa.Connection, saved: sa.Row[Any], age: float, replace: b
             f"room {room} is already in the store, so nothing was restored;"
             " --replace puts the backup's rooms in place of the store's"
         )
-    target.execute(receipts.delete().where(receipts.c.room == room))
+    for table in (receipts, explored):
+        target.execute(table.delete().where(table.c.room == room))
     its = pictures.c.room == room
     target.execute(chunks.delete().where(chunks.c.picture.in_(sa.select(pictures.c.id).where(its))))
     target.execute(pictures.delete().where(its))

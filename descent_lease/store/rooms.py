@@ -169,7 +169,8 @@ def delete(connection: sa.Connection, room: str, request: RequestKey | None) -> 
         .values(state=ERASING, epoch=rooms.c.epoch + 1, seq=0, name="", tokens_before=time.time())
     ).rowcount
     if deleted:
-        connection.execute(schema.viewers.delete().where(schema.viewers.c.room == room))
+        for table in (schema.viewers, schema.explored):
+            connection.execute(table.delete().where(table.c.room == room))
         pictures.abandon_all(connection, room)
     receipts.add(connection, room, request and Receipt(request, {}))
 

@@ -97,6 +97,15 @@ viewers = sa.Table(
     _column("gm_tokens_before", Seconds),
 )
 
+explored = sa.Table(
+    "explored",
+    metadata,
+    _key("room"),
+    _key("viewer"),
+    _column("seq", sa.BigInteger),
+    _column("memory", sa.LargeBinary),
+)
+
 receipts = sa.Table(
     "receipts",
     metadata,

@@ -24,7 +24,16 @@ from descent_lease.core.state.events import Created, Event
 from descent_lease.core.state.room import RoomState
 from descent_lease.core.state.viewer import Viewer
 from descent_lease.core.state.writes import Outcome, Receipt, RequestKey, Write
-from descent_lease.store import checkpoints, pictures, receipts, rooms, schema, timeline, viewers
+from descent_lease.store import (
+    checkpoints,
+    explored,
+    pictures,
+    receipts,
+    rooms,
+    schema,
+    timeline,
+    viewers,
+)
 from descent_lease.store.batch import Pending
 from descent_lease.store.connect import open_database
 from descent_lease.store.database import P, Work
@@ -132,6 +141,11 @@ class Store:
 
     async def viewers(self, room: str) -> dict[str, Viewer]:
         return await self.run_read(viewers.load, room)
+
+    async def put_explored(
+        self, room: str, history: str, viewer: str, seq: int, memory: bytes
+    ) -> None:
+        await self._change(explored.put, room, history, viewer, seq, memory)
 
     async def receipt(self, room: str, key: str) -> Receipt | None:
         return await self.run_read(receipts.find, room, key)

@@ -31,10 +31,15 @@ def iso_time(seconds: float) -> str:
 def page(connection: sa.Connection, room: str, after: int, limit: int) -> list[Json]:
     after = max(after, 0)
     last = min(after + limit, _latest(connection, room))
-    return list(map(_flat, _between(connection, room, after, last))) if after < last else []
+    return list(map(_flat, between(connection, room, after, last))) if after < last else []
 
 
-def replay(connection: sa.Connection, room: str, seq: int) -> tuple[int, RoomState]:
+def replay(
+    connection: sa.Connection,
+    room: str,
+    seq: int,
+    unpack: Callable[[bytes, int], RoomState] = unpack,
+) -> tuple[int, RoomState]:
     """Return the number of the checkpoint used, and the room's state after event `seq`."""
     start = connection.execute(
         sa.select(checkpoints)
@@ -44,7 +49,7 @@ def replay(connection: sa.Connection, room: str, seq: int) -> tuple[int, RoomSta
     ).first()
     if start is None:
         raise Unavailable(f"room {room} is damaged in the store: it has no checkpoint")
-    later = _between(connection, room, start.seq, seq)
+    later = between(connection, room, start.seq, seq)
     if len(later) != seq - start.seq:
         raise Unavailable(f"room {room} is damaged in the store: events are missing")
     # Decoding a huge room can outlast the time that a transaction may stay idle.
@@ -52,7 +57,7 @@ def replay(connection: sa.Connection, room: str, seq: int) -> tuple[int, RoomSta
     try:
         state = unpack(start.state, start.seq)
         for row in later:
-            apply(state, _event(row))
+            apply(state, event_of(row))
     except (zlib.error, ValueError, LookupError, TypeError) as error:
         raise Unavailable(f"room {room} is damaged in the store: {error!r}") from None
     return start.seq, state
@@ -72,7 +77,7 @@ def step_bounds(connection: sa.Connection, room: str, seq: int) -> tuple[int, in
 def read_step(connection: sa.Connection, room: str, seq: int) -> tuple[int, list[Event]]:
     """The number and the events of the step that has this event. Raises NotFound."""
     first, last = step_bounds(connection, room, seq)
-    return first, list(map(_event, _between(connection, room, first - 1, last)))
+    return first, list(map(event_of, between(connection, room, first - 1, last)))
 
 
 def latest_moves(
@@ -91,7 +96,7 @@ def latest_moves(
         if undoes := json.loads(rows[0].detail).get("undoes"):
             undone.add(undoes)
             continue
-        moves = cast(list[Moved], list(map(_event, rows)))
+        moves = cast(list[Moved], list(map(event_of, rows)))
         if can_undo(moves):
             first, end = step_bounds(connection, room, step)
             if end - first + 1 == len(moves):
@@ -103,7 +108,7 @@ def _moves_backwards(connection: sa.Connection, room: str, last: int) -> Iterato
     """Yield the moves that led to the room as it is after event `last`, newest first."""
     size, kinds = UNDO_PAGE, events.c.kind.in_((Moved.kind, CheckedOut.kind))
     while last > 0:
-        rows = _between(connection, room, last - size, last, kinds)
+        rows = between(connection, room, last - size, last, kinds)
         last, size = last - size, min(2 * size, LARGEST_UNDO_PAGE)
         for row in reversed(rows):
             if row.kind == CheckedOut.kind:
@@ -117,7 +122,7 @@ def _latest(connection: sa.Connection, room: str) -> int:
     return connection.scalar(sa.select(rooms.c.seq).where(rooms.c.id == room)) or 0
 
 
-def _between(
+def between(
     connection: sa.Connection, room: str, after: int, last: int, *only: sa.ColumnElement[bool]
 ) -> Sequence[Row]:
     # With a range in place of a LIMIT, no query plan can read the rest of a long timeline.
@@ -125,7 +130,7 @@ def _between(
     return connection.execute(query.where(*only).order_by(events.c.seq)).all()
 
 
-def _event(row: Row) -> Event:
+def event_of(row: Row) -> Event:
     return event_from_json(row.kind, json.loads(row.detail))
 
 

@@ -15,8 +15,8 @@ from descent_lease.core.data import Json
 from descent_lease.core.errors import Overloaded, Refused, Unavailable
 from descent_lease.core.ids import key_of
 from descent_lease.core.leases.lease import Drop, Lease
-from descent_lease.core.leases.movement import pull_tight
-from descent_lease.core.leases.rules import State, is_bound_by_walls, needs_review
+from descent_lease.core.leases.rules import State, needs_review
+from descent_lease.core.leases.walking import find_paths
 from descent_lease.core.limits import CHECKPOINT_EVENTS, MAX_QUEUED_CHANGES
 from descent_lease.core.state.apply import apply
 from descent_lease.core.state.events import BulkEvent, Event
@@ -118,17 +118,18 @@ class WriteQueue:
             first = drop.leases[0]
             if first.state is not State.DROPPED:
                 continue  # A change that was ahead of it has revoked it.
-            if not all(_find_path(lease) for lease in drop.leases):
+            if not find_paths(drop, world.state.scenes[first.scene.id].map_is_secret):
                 world.leases.fail(drop, codes.BLOCKED, codes.CAUSE_BLOCKED)
             elif needs_review(first.holder, world.state.settings):
                 world.leases.hold_for_review(drop, world.tick)
                 self._on_news()
-            else:
+            elif moved := [lease for lease in drop.leases if lease.path[0] != lease.path[-1]]:
                 world.leases.begin_saving(drop)
                 self._drops.append(drop)
-                moved = [lease for lease in drop.leases if not lease.is_at_anchor()]
                 moves = [lease.moved_along(lease.path, None) for lease in moved]
                 steps.append(Step(first.holder.viewer, moves))
+            else:  # An unseen wall stopped it where it stood.
+                world.leases.finish(drop, codes.CAUSE_SAVED, "")
         if steps:
             self._begin_write(Write(world.state.seq + 1, steps, self._checkpoint_if_due(steps)))
 
@@ -230,15 +231,3 @@ def _events_of(steps: Sequence[Step]) -> list[Event]:
 
 def _needs_storing(transaction: Transaction) -> bool:
     return bool(transaction.events or transaction.viewers)
-
-
-def _find_path(lease: Lease) -> bool:
-    """Set the lease's path, and return whether there is one."""
-    entity, grid = lease.entity, lease.scene.grid
-    x, y = lease.anchor_x, lease.anchor_y
-    # Most moves are straight, and then the trail need not be read at all.
-    if not is_bound_by_walls(lease.holder) or grid.can_walk(x, y, entity.x, entity.y):
-        lease.path = [(int(x), int(y)), (int(entity.x), int(entity.y))]
-    else:
-        lease.path = pull_tight(grid, lease.trail()) or []
-    return len(lease.path) > 0

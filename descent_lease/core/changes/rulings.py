@@ -71,8 +71,10 @@ def _find_move(
         raise Conflict("no move of that entity is under review")
     if id is not None and id != lease.drop.id:
         raise Conflict("that move was withdrawn, and another is now under review", "id")
-    if (id is None or end != (None, None)) and end != lease.path[-1]:
-        raise Conflict(f"the move under review now ends at {lease.entity.x}, {lease.entity.y}")
+    # A move that an unseen wall cut short is still shown where the player dropped it.
+    ends = lease.path[-1], (lease.entity.x, lease.entity.y)
+    if (id is None or end != (None, None)) and end not in ends:
+        raise Conflict("the move under review now ends at {}, {}".format(*lease.path[-1]))
     return lease, lease.drop
 
 

@@ -32,6 +32,11 @@ def change_picture(transaction: Transaction, id: str, picture: str | None) -> No
         transaction.add(events.PictureChanged(id, picture, before))
 
 
+def change_ground(transaction: Transaction, change: events.GroundChanged) -> None:
+    find_scene(transaction.state, change.scene)
+    transaction.add(change)
+
+
 def put_scene(transaction: Transaction, id: str, scene: Scene) -> None:
     """Add a scene, or replace one's settings and walls while its entities and picture stay."""
     old = transaction.state.scenes.get(id)

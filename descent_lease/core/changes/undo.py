@@ -82,6 +82,8 @@ def _reverse(transaction: Transaction, event: events.Event, step: int) -> bool:
             scenes.change_picture(transaction, event.scene, event.before)
         case events.Created() | events.ViewerInvited() | events.ViewerRevoked() | events.Archived():
             raise Conflict(f"step {step} is {event.kind}, which cannot be undone", "seq")
+        case events.GroundChanged():
+            raise Conflict(f"step {step} changed what is explored: reveal or cover it again", "seq")
         case events.BulkEvent() | events.SceneRemoved():
             raise Conflict(
                 f"step {step} is {event.kind}: check out event {step - 1} instead", "seq"

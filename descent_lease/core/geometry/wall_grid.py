@@ -64,6 +64,25 @@ def within_distance(wall: Wall, x: int, y: int, distance: int) -> bool:
     return across * across <= distance * distance * length_squared
 
 
+def points_beside(wall: Wall, side: int, parts: int) -> list[tuple[int, int]]:
+    """Points that divide a wall into parts, moved just off it to one side, which is 1 or -1.
+
+    The wall, and any that lies on it, is then not in the way of looking at them from that side.
+    Its ends are left out, as a line to those would touch whatever it is joined to.
+    """
+    dx, dy = wall.bx - wall.ax, wall.by - wall.ay
+    x, y = wall.ax - 2 * side * _sign(dy), wall.ay + 2 * side * _sign(dx)
+    return [(x + dx * n // parts, y + dy * n // parts) for n in range(1, parts)]
+
+
+def side_of(wall: Wall, x: int, y: int) -> int:
+    return _sign((wall.bx - wall.ax) * (y - wall.ay) - (wall.by - wall.ay) * (x - wall.ax))
+
+
+def _sign(number: int) -> int:
+    return int(number > 0) - int(number < 0)
+
+
 def _clear_at_this_distance(wall: Wall, x: int, y: int) -> bool:
     if wall.clear_within is not None and within_distance(wall, x, y, wall.clear_within):
         return True

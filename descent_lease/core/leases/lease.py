@@ -7,7 +7,7 @@ from mypy_extensions import i64
 
 from descent_lease.core.connections import Connection
 from descent_lease.core.leases.movement import Path
-from descent_lease.core.leases.rules import Action, State, next_state
+from descent_lease.core.leases.rules import Action, State, is_bound_by_walls, next_state
 from descent_lease.core.limits import MAX_TRAIL_LENGTH, MAX_TRAIL_POINTS
 from descent_lease.core.messages import Command
 from descent_lease.core.state.events import Moved
@@ -76,7 +76,8 @@ class Lease(Hold):
 
     def moved_along(self, path: Path, approved_by: str | None) -> Moved:
         (from_x, from_y), (x, y) = path[0], path[-1]
-        return Moved(self.entity.spec.id, from_x, from_y, x, y, self.scene.id, path, approved_by)
+        id, walked = self.entity.spec.id, is_bound_by_walls(self.holder) or None
+        return Moved(id, from_x, from_y, x, y, self.scene.id, path, approved_by, walked)
 
 
 @final

@@ -51,6 +51,23 @@ def wall_across(grid: WallGrid, path: Path) -> int | None:
     return None
 
 
+def walk_until_wall(grid: WallGrid, trail: Path) -> Path:
+    """The trail as far as it can be walked, which is to within a unit or two of the first wall."""
+    for at in range(len(trail) - 1):
+        start, (x, y) = trail[at], trail[at + 1]
+        if not _can_walk(grid, start, (x, y)):
+            clear, blocked, reached = 0.0, 1.0, start
+            while (blocked - clear) * math.dist(start, (x, y)) > 1:
+                share = (clear + blocked) / 2
+                point = _between(start, (x, y), share)
+                if _can_walk(grid, start, point):
+                    clear, reached = share, point
+                else:
+                    blocked = share
+            return [*trail[: at + 1], reached]
+    return trail
+
+
 def length_of(path: Path) -> float:
     return sum([math.dist(a, b) for a, b in pairwise(path)], 0.0)
 
@@ -67,14 +84,17 @@ def cut_at(path: Path, stop: Point) -> Path | None:
 def cut_after(path: Path, length: float) -> Path:
     """The first part of a path, of at most that length."""
     for at in range(len(path) - 1):
-        (x0, y0), (x1, y1) = path[at], path[at + 1]
-        stride = math.hypot(x1 - x0, y1 - y0)
+        stride = math.dist(path[at], path[at + 1])
         if length < stride:
-            share = length / stride
-            return [*path[: at + 1], (round(x0 + (x1 - x0) * share), round(y0 + (y1 - y0) * share))]
+            return [*path[: at + 1], _between(path[at], path[at + 1], max(0.0, length) / stride)]
         length -= stride
     return path
 
 
 def _can_walk(grid: WallGrid, start: Point, end: Point) -> bool:
     return grid.can_walk(start[0], start[1], end[0], end[1])
+
+
+def _between(start: Point, end: Point, share: float) -> Point:
+    (x0, y0), (x1, y1) = start, end
+    return round(x0 + (x1 - x0) * share), round(y0 + (y1 - y0) * share)

@@ -52,6 +52,8 @@ def apply(room: RoomState, event: events.Event) -> None:
             _load(room, _contents(event), whole=True)
         case events.ViewerInvited() | events.ViewerRevoked() | events.Archived():
             pass  # These record what happened to the room's access, which is kept apart.
+        case events.GroundChanged():
+            pass  # Each player's explorer acts on this when it follows the timeline.
         case _:
             assert_never(event)
 

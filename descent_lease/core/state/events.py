@@ -31,6 +31,7 @@ class Moved(EntityEvent):
     scene: str = MAIN_SCENE
     path: Sequence[Sequence[int]] | None = None
     approved_by: str | None = None
+    walked: bool | None = None  # It is true for a player's drop, whose path they explore.
 
 
 @dataclass(slots=True)
@@ -105,6 +106,15 @@ class PictureChanged:
     scene: str
     picture: str | None
     before: str | None
+
+
+@dataclass(slots=True)
+class GroundChanged:
+    kind: ClassVar = "ground_changed"
+    scene: str
+    action: str  # This is reveal or cover.
+    area: Sequence[Sequence[int]] | None = None  # None is the whole scene.
+    viewers: list[str] | None = None  # None is everyone.
 
 
 @dataclass(slots=True)
@@ -185,6 +195,7 @@ Event = (
     | SceneChanged
     | SceneRemoved
     | PictureChanged
+    | GroundChanged
     | Created
     | Replaced
     | CheckedOut

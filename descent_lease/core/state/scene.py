@@ -16,12 +16,17 @@ class Scene:
     fog: bool = True
     grid: str = "square"
     grid_origin: list[int] = field(default_factory=lambda: [0, 0])
+    map: str = "explored"
     dark: bool = False
     lights: list[Json] = field(default_factory=list)  # Each has `x`, `y` and `radius`.
     walls: Walls = field(default_factory=Walls)
     entities: dict[str, EntitySpec] = field(default_factory=dict)
     # This is the SHA-256 of the map picture. It is not part of the room document.
     picture: str | None = None
+
+    @property
+    def map_is_secret(self) -> bool:
+        return self.fog and self.map == "explored"
 
     def copy(self) -> "Scene":
         return replace(self, walls=self.walls.copy(), entities=dict(self.entities))

@@ -93,12 +93,15 @@ def _known_fields(spec: EntitySpec, relation: int) -> EntitySpec:
 
 
 def project_wall(wall: Wall, gm: bool) -> Wall:
-    """To a player, a secret door is a plain wall until it opens, and only a door has an id."""
+    """To a player, a secret door is a plain wall until it opens, and only a door has an id.
+
+    A locked door looks closed. core/explored/ keeps these as each player last saw them.
+    """
     if gm:
         return wall
-    if wall.secret:
-        wall = wall._replace(secret=False, door="open" if wall.door == "open" else None)
-    return wall if wall.door else wall._replace(id=None)
+    if wall.door is None or (wall.secret and wall.door != "open"):
+        return wall._replace(door=None, secret=False, id=None)
+    return wall._replace(door="open" if wall.door == "open" else "closed", secret=False)
 
 
 def project_scene(room: RoomState, id: str, gm: bool) -> Json:

@@ -8,7 +8,7 @@ from mypy_extensions import i64
 
 from descent_lease.core.connections import Connection, Connections
 from descent_lease.core.data import Json
-from descent_lease.core.geometry.wall_grid import WallGrid
+from descent_lease.core.geometry.wall_grid import WallGrid, points_beside
 from descent_lease.core.ids import key_of
 from descent_lease.core.state.entity import EntitySpec
 from descent_lease.core.state.room import RoomState
@@ -43,6 +43,9 @@ class LiveScene:
         self.id = id
         self.lease_count = 0
         self.last_used = 0
+        # For each player who has fetched this scene's map, this is a digest of what they have.
+        self.maps_shown: dict[str, bytes] = {}
+        self._connections = connections
         self._room = room
         self._settings = room.settings
         self._shown = [self._project_settings(False), self._project_settings(True)]
@@ -82,6 +85,12 @@ class LiveScene:
             self.broadcaster.changed(entity)
             changed.append((entity, before))
         self.broadcaster.look_again(self.visibility.follow_entities(changed))
+        moved_eyes = 0
+        for entity, before in changed:
+            if entity.spec.x != before.x or entity.spec.y != before.y:
+                moved_eyes |= self._watching(False) if entity.is_in_party else entity.observed_by
+        if moved_eyes and self._room.scenes[self.id].fog:
+            self._ask_to_fetch(moved_eyes)
         for entity in self.visibility.follow_lights([entity for entity, _ in changed]):
             self.broadcaster.look_at(entity)
 
@@ -100,7 +109,7 @@ class LiveScene:
             shown = self._project_settings(gm)
             if shown != self._shown[gm]:
                 self._shown[gm] = shown
-                self.broadcaster.scene_changed(self._watching(gm))
+                self._ask_to_fetch(self._watching(gm))
 
     def _project_settings(self, gm: bool) -> Json:
         shown = project_scene(self._room, self.id, gm)
@@ -118,27 +127,45 @@ class LiveScene:
             is_same_layout = all(before[index][:4] == after[index][:4] for index in changed)
         if is_same_layout:
             self.grid.change_walls(after, changed)
-            for gm in (False, True):
-                self._tell_of_walls(gm, before, after, changed)
         else:
             self.grid = WallGrid(after, self.width, self.height)
-            self.broadcaster.scene_changed(self.visibility.watchers)
+            self.broadcaster.scene_changed(self.visibility.gms)
         self.broadcaster.look_again(self.visibility.follow_walls(self.grid))
+        if is_same_layout:
+            for index in changed:
+                self._tell_of_wall(index, before[index], after[index])
 
-    def _tell_of_walls(
-        self, gm: bool, before: list[Wall], after: list[Wall], changed: list[int]
-    ) -> None:
-        watching = self._watching(gm)
-        for index in changed:
-            old, new = project_wall(before[index], gm), project_wall(after[index], gm)
-            if old == new:
-                continue
-            # A DoorChange can say only that the door's state is different.
-            is_same_wall = old.id == new.id or old.id is None or new.id is None
-            if not is_same_wall or old._replace(door=new.door, id=new.id) != new:
-                self.broadcaster.scene_changed(watching)
-                return
-            self.broadcaster.door_changed(watching, index, new.door)
+    def _tell_of_wall(self, index: int, before: Wall, after: Wall) -> None:
+        if before == after:
+            return
+        if before._replace(door=after.door) == after:
+            self.broadcaster.door_changed(self.visibility.gms, index, after.door)
+        else:
+            self.broadcaster.scene_changed(self.visibility.gms)
+        if project_wall(before, False).door == project_wall(after, False).door:
+            return
+        seen_by = self._watching(False)
+        if self._room.scenes[self.id].fog:
+            seen_by = 0
+            for x, y in points_beside(after, 1, 4) + points_beside(after, -1, 4):
+                seen_by |= self.visibility.audience_of_point(x, y)
+        self._ask_to_fetch(seen_by)
+
+    def map_is(self, viewer: str, digest: bytes) -> None:
+        """Note what a player's map now is. If that is news, their connections are told."""
+        if self.maps_shown.setdefault(viewer, digest) != digest:
+            self.maps_shown[viewer] = digest
+            for connection in self._connections.all():
+                if connection.viewer == viewer:
+                    self.broadcaster.scene_changed(connection.bit & self._watching(False))
+
+    def _ask_to_fetch(self, connections: int) -> None:
+        """Those who are told to fetch the scene need no checking until they have."""
+        self.broadcaster.scene_changed(connections)
+        if self.maps_shown:
+            for connection in self._connections.all():
+                if connection.bit & connections and not connection.gm:
+                    self.maps_shown.pop(connection.viewer, None)
 
     def _watching(self, gm: bool) -> int:
         return self.visibility.gms if gm else self.visibility.watchers & ~self.visibility.gms

@@ -83,12 +83,7 @@ class Visibility:
 
     def seen_by(self, viewer: str) -> list[tuple[Entity, int]]:
         """What that viewer sees now as a player, connected or not, with their relation to each."""
-        eyes = Eyes()
-        eyes.connections = 1
-        for entity in self._entities.values():
-            if observes(viewer, entity.spec, self._shared_sight):
-                eyes.entities[entity.key] = entity
-        eyes.refresh()
+        eyes = self._all_eyes_of(viewer)
         seen: list[tuple[Entity, int]] = []
         for entity in self._entities.values():
             hold, spec = entity.hold, entity.spec
@@ -98,6 +93,30 @@ class Visibility:
                 relation = OWNER if viewer in spec.owners else OBSERVER * always
                 seen.append((entity, relation | REVEALED * revealed | HOLDER * holds))
         return seen
+
+    def sees_point(self, viewer: str, x: int, y: int) -> bool:
+        """Whether that viewer sees the point now as a player, connected or not."""
+        return self._all_eyes_of(viewer).see(self._grid, x, y, self._is_lit(x, y))
+
+    def audience_of_point(self, x: int, y: int) -> int:
+        """The players' connections that see the point now."""
+        seen_by, is_lit = 0, self._is_lit(x, y)
+        for eyes in self._eyes:
+            if eyes.see(self._grid, x, y, is_lit):
+                seen_by |= eyes.connections
+        return seen_by
+
+    def _is_lit(self, x: int, y: int) -> bool:
+        return self._lighting is None or self._lighting.is_lit(self._grid, x, y)
+
+    def _all_eyes_of(self, viewer: str) -> Eyes:
+        eyes = Eyes()
+        eyes.connections = 1
+        for entity in self._entities.values():
+            if observes(viewer, entity.spec, self._shared_sight):
+                eyes.entities[entity.key] = entity
+        eyes.refresh()
+        return eyes
 
     def relation(self, entity: Entity, bit: int) -> int:
         if bit & self.gms:
@@ -119,6 +138,9 @@ class Visibility:
         among = same_side(bit, among, entity.revealed_to)
         hold = entity.hold
         return among if hold is None else same_side(bit, among, hold.holder.bit)
+
+    def is_watched_by(self, viewer: str) -> bool:
+        return viewer in self._eyes_of
 
     def has_eyes(self, viewer: str) -> bool:
         """Whether a player who is watching owns or observes anything in this scene."""

@@ -57,10 +57,12 @@ class RoomHost:
         # In a cluster, says whether the claim can still be trusted. A thawed process reads its
         # sockets before the timer that closes the room, and must store and answer nothing.
         self.fence: Callable[[], bool] | None = None
+        # Once a player has fetched a map, this is called after each stored write.
+        self.on_map_change: Callable[[RoomHost], object] | None = None
         self._store = store
         self._ticker = ticker
         self._on_closed = on_closed
-        self._epoch = 0
+        self.epoch = 0
         self._tokens_before = 0.0
         self._ticking: Ticking | None = None
         self._draining = False
@@ -73,7 +75,7 @@ class RoomHost:
         self.room = Room(world, stored.checkpoint_seq, self._write, self._wake)
         self.history = stored.history
         self.archived = stored.archived
-        self._epoch = stored.epoch
+        self.epoch = stored.epoch
         self._tokens_before = stored.tokens_before
         self.last_used = monotonic()
         self.loaded.set()
@@ -101,7 +103,7 @@ class RoomHost:
 
     def is_out_of_ticks(self) -> bool:
         # An hour early, so that a slow close cannot run into the next epoch.
-        last = (self._epoch + 1) * limits.TICKS_PER_EPOCH - 3600 * limits.TICK_HZ
+        last = (self.epoch + 1) * limits.TICKS_PER_EPOCH - 3600 * limits.TICK_HZ
         return self.is_running and self.room.world.tick > last
 
     # Viewers
@@ -231,13 +233,15 @@ class RoomHost:
 
     def _write(self, write: Write) -> None:
         if not self.is_fenced:
-            self._store.write(self.id, self._epoch, write, self._write_ended)
+            self._store.write(self.id, self.epoch, write, self._write_ended)
 
     def _write_ended(self, outcome: Outcome) -> None:
         if not self.is_running or self.is_fenced:
             return
         if outcome is Outcome.STORED or outcome is Outcome.NOT_STORED:
             self._guarded(self.room.write_ended, outcome is Outcome.STORED)
+            if self.on_map_change is not None:
+                self.on_map_change(self)
         else:
             log.warning("room given up", room=self.id, write=outcome.value)
             self.close(codes.CLOSE_RESTARTING, "the room was given up: reconnect")

@@ -20,7 +20,7 @@ from descent_lease.core.state.viewer import RANKS
 from descent_lease.core.state.writes import Receipt, RequestKey
 from descent_lease.core.views.watching import choose_scene
 from descent_lease.core.world import World
-from descent_lease.document.room import SceneId
+from descent_lease.document.room import Id, SceneId
 from descent_lease.server.hosting.host import RoomHost
 from descent_lease.server.http import idempotency
 from descent_lease.server.http.shares import counted
@@ -35,6 +35,7 @@ _RoomId = Annotated[
     str, Path(description="The room's id", json_schema_extra={"pattern": limits.ROOM_ID_PATTERN})
 ]
 SceneChoice = Annotated[SceneId | None, Query(description="A scene's id, if not `main`")]
+ViewAs = Annotated[Id | None, Query(description="For a GM: answer as to this player")]
 _NEEDED = {"admin": "an admin", "gm": "the GM", "player": "a player", "spectator": "a viewer"}
 
 
@@ -85,6 +86,16 @@ class Call:
         if self.is_gm:
             find_scene(self.state, wanted or MAIN_SCENE)
         return choose_scene(self.state, self.identity.viewer, self.is_gm, wanted)
+
+    def onlooker(self, wanted: str | None, viewer: str | None) -> tuple[str | None, str]:
+        """The player whose eyes the call looks through, or None for a GM's, and at which scene."""
+        if not self.is_gm:
+            if viewer not in (None, self.identity.viewer):
+                raise Forbidden("only the GM can look as someone else", "viewer")
+            viewer = self.identity.viewer
+        if viewer is None:
+            return None, self.scene_id(wanted)
+        return viewer, choose_scene(self.state, viewer, False, wanted)
 
     async def enter(self) -> None:
         self.host = host = await self.node.rooms.loaded(self.room_id)

@@ -31,7 +31,7 @@ def dump_room(call: Call, with_pictures: bool) -> Pieces:
     others = {id: dump_scene(scene) for id, scene in room.scenes.items() if id != MAIN_SCENE}
     return dump_object(
         room_settings(room),
-        walls=call.host.walls_json.get(MAIN_SCENE, room.main.walls.snapshot(), gm=True),
+        walls=call.host.walls_json.get(MAIN_SCENE, room.main.walls.snapshot()),
         entities=dump_list(list(room.entities()), entity_to_json),
         scenes=dump_object({}, **others),
         **picture_of(room.main),

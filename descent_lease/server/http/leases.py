@@ -32,7 +32,7 @@ def _lease_to_json(lease: Lease, tick: int) -> Json:
     if lease.in_review and lease.drop is not None:
         together = [other.entity.spec.id for other in lease.drop.leases if other is not lease]
         fields |= {"id": lease.drop.id, "together": together, "path": lease.path}
-        fields["trail"] = lease.flat_trail()
+        fields |= {"x": lease.path[-1][0], "y": lease.path[-1][1], "trail": lease.flat_trail()}
     return fields
 
 

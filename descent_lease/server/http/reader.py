@@ -6,13 +6,10 @@ Then it ends, and its memory, and the libraries that maps need, are given back.
 
 import asyncio
 import contextlib
-import multiprocessing
 import os
 import pickle
 import signal
-import sys
 import tempfile
-import threading
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from functools import partial
@@ -20,6 +17,7 @@ from pathlib import Path
 from typing import TypeVar, TypeVarTuple, cast
 
 from descent_lease.core.errors import Unavailable
+from descent_lease.server.processes import new_process
 
 T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")
@@ -92,9 +90,7 @@ class Reader:
             pool = self._take_pool()
             with contextlib.suppress(BrokenExecutor):
                 return pool, await loop.run_in_executor(pool, os.getpid)
-        # Or a stray `random.py` in the working directory would be imported by the new process.
-        os.environ["PYTHONSAFEPATH"] = "1"
-        pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _prepare_process)
+        pool = new_process()
         return pool, await loop.run_in_executor(pool, os.getpid)
 
     def _take_pool(self) -> ProcessPoolExecutor:
@@ -109,18 +105,3 @@ class Reader:
 
 def _save_result(job: Callable[[], object], path: Path) -> None:
     path.write_bytes(pickle.dumps(job()))
-
-
-def _prepare_process() -> None:
-    # Ctrl-C reaches this process too, and it is the server that ends it.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    if sys.platform != "win32":
-        os.nice(10)
-    threading.Thread(target=_exit_with_server, daemon=True).start()
-
-
-def _exit_with_server() -> None:
-    server = multiprocessing.parent_process()
-    assert server is not None
-    server.join()
-    os._exit(1)

@@ -22,6 +22,7 @@ from descent_lease.document.room import (
     SceneId,
     SceneSettings,
     Strict,
+    Viewers,
     WallDocument,
 )
 from descent_lease.tokens import DEFAULT_TTL_SECONDS
@@ -109,6 +110,14 @@ class Travel(Strict):
     entities: Party
     scene: SceneId
     at: Point | None = Field(None, description="Beside a character there, or mid-scene, if absent")
+
+
+class Exploring(Strict):
+    action: Literal["reveal", "cover"]
+    area: Annotated[list[Point], Field(min_length=3, max_length=limits.MAX_AREA_POINTS)] | None = (
+        Field(None, description="A polygon, or the whole scene if absent")
+    )
+    viewers: Viewers | None = Field(None, description="Everyone, later joiners too, if absent")
 
 
 class Checkout(Strict):

@@ -74,6 +74,15 @@ class RoomFile(RoomDocument):
     scenes: dict[str, SceneFile]  # type: ignore[assignment]
 
 
+class Ground(BaseModel):
+    """Some of the scene's cells. A cell is in it if its centre is."""
+
+    cell: int = Field(description="The side of a cell, in raw units")
+    columns: int
+    rows: int
+    runs: list[int] = Field(description="Counts of cells in reading order: out, in, out and so on")
+
+
 class SceneView(BaseModel):
     scene: str
     name: str = Field(description="The room's name")
@@ -82,12 +91,16 @@ class SceneView(BaseModel):
     fog: bool
     grid: GridKind
     grid_origin: tuple[int, int]
+    map: Literal["explored", "open"]
     dark: bool
     review: bool
     paused: bool
     shared_sight: bool
     walls: list[WallDocument]
-    picture: str | None = Field(description="The picture's SHA-256")
+    explored: Ground | None = Field(description="Null if all of it is known")
+    in_sight: Ground | None = Field(description="Null if all of it is in sight")
+    lit: Ground | None = Field(description="In a dark scene, the lit part of `in_sight`")
+    picture: str | None = Field(description="It changes when the picture that the caller gets does")
     scene_name: str = Field("", description="Only for a GM")
     lights: list[LightDocument] = Field([], description="Only for a GM")
     turn: list[Id] | None = Field(None, description="Only for a GM")

@@ -6,24 +6,45 @@ from descent_lease.core import limits
 from descent_lease.core.changes import scenes
 from descent_lease.core.changes.transaction import Transaction, find_scene
 from descent_lease.core.data import Json
+from descent_lease.core.ids import MAIN_SCENE
+from descent_lease.core.state.events import GroundChanged
 from descent_lease.core.state.scene import Scene, scene_settings
 from descent_lease.core.views.projection import project_scene
 from descent_lease.document.room import SceneDocument, SceneId
 from descent_lease.server.http import requests, responses, routing, uploads
-from descent_lease.server.http.access import GmCall, SceneChoice, ViewerCall
+from descent_lease.server.http.access import GmCall, SceneChoice, ViewAs, ViewerCall
 from descent_lease.server.http.answers import json_stream
 from descent_lease.server.http.bodies import spooled
-from descent_lease.server.http.streaming import dump_object
+from descent_lease.server.http.streaming import dump_object, dump_with_members
 
 router = routing.router("scenes")
 
 
 @router.get("/scene", response_model=responses.SceneView)
-async def view_scene(call: ViewerCall, scene: SceneChoice = None) -> Response:
+async def view_scene(
+    call: ViewerCall, scene: SceneChoice = None, viewer: ViewAs = None
+) -> Response:
     """Any viewer. A scene as the caller may know it, without its entities."""
-    id = call.scene_id(scene)
-    walls = call.host.walls_json.get(id, call.state.scenes[id].walls.snapshot(), call.is_gm)
-    return await json_stream(dump_object(project_scene(call.state, id, call.is_gm), walls=walls))
+    player, id = call.onlooker(scene, viewer)
+    shown = project_scene(call.state, id, gm=player is None)
+    if player is None:
+        walls = call.host.walls_json.get(id, call.state.scenes[id].walls.snapshot())
+        everything = dict.fromkeys(("explored", "in_sight", "lit"))
+        return await json_stream(dump_object(shown | everything, walls=walls))
+    known = await call.node.maps.get(call.host, player, id)
+    if not call.is_gm:
+        call.node.maps.shown(call.host, player, id, known)
+    shown["picture"] = known.picture_tag()
+    return await json_stream(dump_with_members(shown, known.members))
+
+
+@router.post("/explored", response_model=responses.Changed)
+async def change_explored(
+    call: GmCall, change: requests.Exploring, scene: SceneChoice = None
+) -> Json:
+    """Reveal ground, or cover it again. Revealing ground reveals no creature."""
+    event = GroundChanged(scene or MAIN_SCENE, change.action, change.area, change.viewers)
+    return await call.change(lambda transaction: scenes.change_ground(transaction, event))
 
 
 def _summary(id: str, scene: Scene) -> Json:
@@ -41,7 +62,7 @@ async def list_scenes(call: GmCall) -> Json:
 async def get_scene(call: GmCall, id: SceneId) -> Response:
     await call.wait_to_download()
     scene = find_scene(call.state, id, None)
-    walls = call.host.walls_json.get(id, scene.walls.snapshot(), gm=True)
+    walls = call.host.walls_json.get(id, scene.walls.snapshot())
     return await json_stream(dump_object(scene_settings(scene), walls=walls))
 
 

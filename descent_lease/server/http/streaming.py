@@ -9,7 +9,6 @@ from typing import TypeVar
 
 from descent_lease.core.data import Json
 from descent_lease.core.state.wall import Wall, wall_to_json
-from descent_lease.core.views.projection import project_wall
 
 Item = TypeVar("Item")
 Pieces = AsyncIterator[bytes]
@@ -18,9 +17,10 @@ _TURN_SECONDS = 0.001
 # Each is about one turn's work at most: entities, events and leases can be large, and walls not.
 _ITEMS = 8
 _WALLS = 256
+_SLICE_BYTES = 64 * 1024
 # A party seldom splits over more scenes than this.
 _CACHED_SCENES = 8
-_Runs = dict[tuple[bool, int], tuple[list[Wall], bytes]]
+_Runs = dict[int, tuple[list[Wall], bytes]]
 _queue = asyncio.Lock()
 
 
@@ -61,13 +61,21 @@ async def dump_object(fields: Json, /, **members: Pieces) -> Pieces:
     yield b"}"
 
 
+async def dump_with_members(fields: Json, members: bytes) -> Pieces:
+    """An object of `fields`, and of further members that are JSON already."""
+    yield dump(fields)[:-1] + b","
+    for start in range(0, len(members), _SLICE_BYTES):
+        yield members[start : start + _SLICE_BYTES]
+    yield b"}"
+
+
 class WallsCache:
-    """Every viewer fetches the walls on joining, and a door changes only one run of them."""
+    """A GM's page fetches the walls again and again, and a door changes only one run of them."""
 
     def __init__(self) -> None:
         self._scenes: OrderedDict[str, _Runs] = OrderedDict()
 
-    async def get(self, scene: str, walls: list[Wall], gm: bool) -> Pieces:
+    async def get(self, scene: str, walls: list[Wall]) -> Pieces:
         runs = self._scenes[scene] = self._scenes.pop(scene, {})
         if len(self._scenes) > _CACHED_SCENES:
             self._scenes.popitem(last=False)
@@ -76,9 +84,9 @@ class WallsCache:
             if start:
                 await _give_way()
             run = walls[start : start + _WALLS]
-            cached, piece = runs.get((gm, start), ([], b""))
+            cached, piece = runs.get(start, ([], b""))
             if cached != run:
-                piece = _dump_run(run, lambda wall: wall_to_json(project_wall(wall, gm)), start)
-            runs[gm, start] = run, piece
+                piece = _dump_run(run, wall_to_json, start)
+            runs[start] = run, piece
             yield piece
         yield b"]"

@@ -7,14 +7,15 @@ from fastapi import Path
 
 from descent_lease.core import limits
 from descent_lease.core.changes import walls
-from descent_lease.core.changes.doors import work_door
+from descent_lease.core.changes.doors import DoorLocked, work_door
 from descent_lease.core.changes.transaction import Transaction
 from descent_lease.core.data import Json
+from descent_lease.core.errors import NotFound
 from descent_lease.core.ids import MAIN_SCENE
 from descent_lease.core.state.wall import wall_from_json
 from descent_lease.document.room import Id, WallDocument
 from descent_lease.server.http import requests, responses, routing, uploads
-from descent_lease.server.http.access import GmCall, PlayerCall, SceneChoice
+from descent_lease.server.http.access import Call, GmCall, PlayerCall, SceneChoice
 from descent_lease.server.http.bodies import spooled
 
 router = routing.router("walls")
@@ -59,16 +60,27 @@ async def change_wall(
 ) -> Json:
     """A player may open or close an unlocked, non-secret door in reach and sight of their token."""
     fields = patch.given()
+    if not call.is_gm:
+        return await call.once(lambda: _work_door(call, scene, index, fields))
+    return await call.change(
+        lambda each: walls.update_wall(each, *walls.find_wall(each.state, scene, index), fields)
+    )
 
-    def plan(transaction: Transaction) -> None:
-        if call.is_gm:
-            walls.update_wall(
-                transaction, *walls.find_wall(transaction.state, scene, index), fields
-            )
-        else:
-            work_door(transaction, scene, index, fields)
 
-    return await call.change(plan)
+async def _work_door(call: Call, wanted: str | None, door: str | int, fields: Json) -> Json:
+    player, maps = call.identity.viewer, call.node.maps
+    id = door if isinstance(door, str) else None
+    if isinstance(door, int):  # It counts in the player's own list of walls.
+        known = await maps.get(call.host, player, call.scene_id(wanted))
+        if not 0 <= door < known.wall_count:
+            raise NotFound(f"no wall {door}")
+        id = known.door_ids.get(door)
+    try:
+        return await call.submit(lambda transaction: work_door(transaction, wanted, id, fields))
+    except DoorLocked as locked:
+        known = await maps.get(call.host, player, locked.scene, locked.door)
+        maps.shown(call.host, player, locked.scene, known)
+        raise
 
 
 @router.delete("/walls/{index}", response_model=responses.Changed)

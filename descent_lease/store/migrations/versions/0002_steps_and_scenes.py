@@ -1,4 +1,4 @@
-"""Steps, histories, receipts, scenes, and what undoing an event needs.
+"""Steps, histories, receipts, scenes, explored ground, and what undoing an event needs.
 
 Format 1 did not store what an event replaced, nor wall ids or entity versions. All of them follow
 from the timeline, so each room's is replayed once here. The replay works on plain JSON, because it
@@ -56,6 +56,13 @@ def upgrade() -> None:
         sqlite_with_rowid=False,
     )
     op.create_index("receipts_by_age", "receipts", ["at"])
+    op.create_table(
+        "explored",
+        sa.Column("room", KEY, primary_key=True),
+        sa.Column("viewer", KEY, primary_key=True),
+        sa.Column("seq", sa.BigInteger, nullable=False),
+        sa.Column("memory", sa.LargeBinary, nullable=False),
+    )
 
     connection = op.get_bind()
     # Every event was a step of its own. Moves are nearly all of them, and need only a scene.
