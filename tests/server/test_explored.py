@@ -25,8 +25,7 @@ def set_door(table, state, door=DOOR):
 
 
 async def test_a_player_with_no_token_gets_nothing(table):
-    await table.do("PATCH", f"/entities/{HERO}", {"owners": []})
-    scene = await known(table)
+    scene = await known(table, viewer=GHOUL)
     assert (scene["walls"], scene["explored"]["runs"], scene["in_sight"]["runs"]) == ([], [], [])
 
 
