@@ -31,6 +31,7 @@ from descent_lease.client.errors import (
     Vetoed,
 )
 from descent_lease.client.following import Ruling
+from descent_lease.client.ground import Ground
 from descent_lease.client.identity import stable_id
 from descent_lease.client.measuring import first_entry, grid_of, measure
 from descent_lease.client.shapes import LeaseInfo
@@ -84,6 +85,7 @@ __all__ = [
     "Expired",
     "Forbidden",
     "Forced",
+    "Ground",
     "Held",
     "Invalid",
     "LeaseError",

@@ -20,6 +20,7 @@ from descent_lease.core.errors import Invalid, TooLarge, Unavailable
 from descent_lease.tokens import check_room_id
 
 Upload = bytes | str | os.PathLike[str]
+Area = Iterable[Sequence[int]]
 
 # On top of the timeout, for the server to read the largest map.
 _UPLOAD_SECONDS = 300
@@ -171,9 +172,12 @@ class RoomApi:
 
     # Scenes
 
-    def scene(self, scene: str | None = None) -> Json:
-        """Return the settings and walls, as the caller may know them. A player may call this."""
-        return cast(Json, self._get("/scene", scene=scene))
+    def scene(self, scene: str | None = None, *, viewer: Id | None = None) -> Json:
+        """Return the settings, walls and ground, as the caller may know them.
+
+        A player may call this. With `viewer`, a GM gets that player's answer.
+        """
+        return cast(Json, self._get("/scene", **_view_of(scene, viewer)))
 
     def scenes(self) -> list[shapes.SceneSummary]:
         return cast(list[shapes.SceneSummary], self._get("/scenes")["scenes"])
@@ -200,8 +204,44 @@ class RoomApi:
         body = without_none({"entities": list(entities), "scene": scene, "at": at})
         return cast(shapes.Sent, self._json("POST", "/send", body))
 
-    def picture(self, scene: str | None = None) -> bytes:
-        return self._request("GET", "/picture", query={"scene": scene}).content
+    def reveal(
+        self,
+        area: Area | None = None,
+        viewers: Iterable[Id] | None = None,
+        scene: str | None = None,
+    ) -> int:
+        """Make a polygon, or the whole scene, explored for these viewers, or for everyone."""
+        return self._explore("reveal", area, viewers, scene)
+
+    def cover(
+        self,
+        area: Area | None = None,
+        viewers: Iterable[Id] | None = None,
+        scene: str | None = None,
+    ) -> int:
+        """The reverse of `reveal`. Ground that is in sight stays explored."""
+        return self._explore("cover", area, viewers, scene)
+
+    def _explore(
+        self, action: str, area: Area | None, viewers: Iterable[Id] | None, scene: str | None
+    ) -> int:
+        body = {
+            "action": action,
+            "area": None if area is None else list(area),
+            "viewers": None if viewers is None else list(map(as_uuid, viewers)),
+        }
+        return self._change("POST", "/explored", without_none(body), query={"scene": scene})
+
+    def picture(self, scene: str | None = None, *, viewer: Id | None = None) -> bytes:
+        """Return the picture's file. For a player, all but the explored ground is blank."""
+        return self._request("GET", "/picture", query=_view_of(scene, viewer)).content
+
+    def tile(
+        self, level: int, x: int, y: int, scene: str | None = None, *, viewer: Id | None = None
+    ) -> bytes:
+        """Return a 512-pixel tile of that picture. Level 0 is full size, and each halves it."""
+        path = f"/tiles/{level:d}/{x:d}/{y:d}"
+        return self._request("GET", path, query=_view_of(scene, viewer)).content
 
     def put_picture(self, file: Upload, scene: str | None = None) -> int:
         return int(self._upload("PUT", "/picture", file, scene=scene)["seq"])
@@ -452,6 +492,10 @@ def _wall_path(wall: WallName) -> str:
 
 def _scene_path(scene: str) -> str:
     return f"/scenes/{check_scene_id(scene)}"
+
+
+def _view_of(scene: str | None, viewer: Id | None) -> dict[str, object]:
+    return {"scene": scene, "viewer": None if viewer is None else as_uuid(viewer)}
 
 
 def _if_match(version: int | None) -> dict[str, str]:

@@ -89,8 +89,8 @@ class _Grip:
 
     @property
     def stopped_short(self) -> bool:
-        """Whether the move was approved only part of the way. `saved` says how far."""
-        return any(x.end_cause is EndCause.STOPPED_SHORT for x in self._leases.values())
+        """Whether a ruling or an unseen wall ended the move part of the way. `saved` says where."""
+        return any(x.saved not in (None, x.trail.end) for x in self._leases.values())
 
     @property
     def message(self) -> str:

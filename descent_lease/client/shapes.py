@@ -7,6 +7,7 @@ from descent_lease.client.identity import Id
 from descent_lease.core.geometry.grid import GridKind
 
 Role = Literal["gm", "player", "spectator"]
+MapKind = Literal["explored", "open"]
 
 
 class Light(TypedDict):
@@ -19,6 +20,7 @@ class _SceneKeys(TypedDict, total=False):
     fog: bool
     grid: GridKind
     grid_origin: Sequence[int]
+    map: MapKind
     dark: bool
     lights: Sequence[Light]
 
@@ -47,6 +49,7 @@ class SceneSummary(TypedDict):
     fog: bool
     grid: GridKind
     grid_origin: list[int]
+    map: MapKind
     dark: bool
     lights: list[Light]
     picture: str | None

@@ -125,6 +125,12 @@ def test_entities_by_name_or_id(table):
         ("send Ghoul attic 1 1", "no scene is called 'attic'"),
         ("send Ghoul main 99 1", "off the map"),
         ("turn Ranger Rangr", "no entity"),
+        ("reveal-ground", "corners, each as X Y, or --all"),
+        ("reveal-ground 1 1 2 2 --all", "corners, each as X Y, or --all"),
+        ("cover-ground 1 1 2 2 3", "corners, each as X Y, or --all"),
+        ("reveal-ground 1 1 2000 2000", "off the map"),
+        ("reveal-ground --all --for Nobody", "no viewer"),
+        ("scene main map=secret", "'explored' or 'open'"),
         ("remove-light 1 1", "no fixed light"),
         ("add-light 1 1 -- -2", "radius"),
         ("pause --token nonsense", "not a token"),
@@ -210,6 +216,25 @@ def test_darkness_and_shared_sight(table):
     wanted = {"dark": True, "fog": False, "shared_sight": True, "width": 30720, "walls": 0}
     assert gm_json("status --scene 'the cellar'").items() >= wanted.items()
     assert gm_json("status").items() >= {"dark": False, "fog": True, "scenes": 2}.items()
+
+
+def test_ground_is_revealed_and_covered(table):
+    scout = gm_json("invite Scout")["id"]
+
+    def explored(viewer):
+        ground = client.Ground(table.room.scene(viewer=viewer)["explored"])
+        return [at(*square) in ground for square in ((12, 7), (14, 7))]
+
+    gm("reveal-ground 13 8 11 6 --for scout")
+    assert (explored(scout), explored(VIEWERS["Archer"])) == ([True, False], [False, False])
+    gm("reveal-ground --all")
+    gm("cover-ground 10 6 14 6 12.5 9")
+    assert explored(scout) == explored(VIEWERS["Archer"]) == [False, True]
+    told = gm("timeline")
+    assert "revealed the ground from 13, 8 for Scout" in told
+    assert "revealed all the ground for everyone" in told
+    gm("scene main map=open")
+    assert "fog open" in gm("scenes")
 
 
 def test_the_keys_of_sight_and_data(table):

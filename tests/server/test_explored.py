@@ -5,8 +5,8 @@ import itertools
 import psutil
 import pytest
 
+from descent_lease.client import Ground
 from descent_lease.core import codes
-from tests.support.ground import has
 from tests.support.table import ANA, BEN, DOOR, GHOUL, GM, HERO, SECRET_DOOR, SQUIRE, document
 
 WEST, EAST, FAR_EAST = (1000, 1000), (8000, 2500), (9500, 9500)
@@ -14,6 +14,10 @@ WEST, EAST, FAR_EAST = (1000, 1000), (8000, 2500), (9500, 9500)
 
 async def known(table, viewer=ANA, query=""):
     return await table.do("GET", f"/scene{query}", token=table.token(viewer))
+
+
+def has(ground, point):
+    return point in Ground(ground)
 
 
 def ends(scene):

@@ -5,7 +5,17 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from descent_lease.cli.gm import entities, leases, rooms, scenes, sight, timeline, viewers, walls
+from descent_lease.cli.gm import (
+    entities,
+    ground,
+    leases,
+    rooms,
+    scenes,
+    sight,
+    timeline,
+    viewers,
+    walls,
+)
 from descent_lease.cli.gm.desk import Desk
 from descent_lease.cli.options import DEFAULT_DATA, Data, option
 from descent_lease.cli.remote import JsonFlag, ServerUrl, TokenOption
@@ -17,6 +27,7 @@ _PANELS = {
     "Entities": entities,
     "Walls and doors": walls,
     "Sight and light": sight,
+    "Explored ground": ground,
     "The timeline": timeline,
     "Viewers": viewers,
 }

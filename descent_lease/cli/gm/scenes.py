@@ -8,7 +8,7 @@ from descent_lease.cli.gm.desk import Desk, desk_of, label
 from descent_lease.core.errors import Invalid, NotFound
 
 SceneName = Annotated[str, typer.Argument(metavar="SCENE", help="An id or a name.")]
-_KEYS = "name, width, height, fog, dark, grid, or grid_origin (X,Y)."
+_KEYS = "name, width, height, fog, dark, map (explored or open), grid, or grid_origin (X,Y)."
 
 
 def scenes(context: typer.Context) -> None:
@@ -22,7 +22,9 @@ def scenes(context: typer.Context) -> None:
             desk.size(each),
             each["grid"],
             each["entities"],
-            " ".join(["fog"] * each["fog"] + ["dark"] * each["dark"]),
+            " ".join(
+                ["fog"] * each["fog"] + ["dark"] * each["dark"] + ["open"] * (each["map"] == "open")
+            ),
             ", ".join(map(desk.entity_name, each["characters"])),
         )
         for each in found

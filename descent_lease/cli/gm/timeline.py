@@ -105,6 +105,11 @@ def _in_words(desk: Desk, event: dict[str, Any]) -> str:
             return f"deleted scene {scene}"
         case {"kind": "picture_changed", "picture": picture}:
             return f"{'changed' if picture else 'removed'} the picture{there}"
+        case {"kind": "ground_changed", "action": action}:
+            area, viewers = event.get("area"), event.get("viewers")
+            what = f"the ground from {desk.place(*area[0])}" if area else "all the ground"
+            who = "everyone" if viewers is None else ", ".join(map(desk.viewer_name, viewers))
+            return f"{action}ed {what}{there} for {who or 'nobody'}"
         case {"kind": "checked_out", "to_seq": seq}:
             return f"checked out event {seq}"
         case {"kind": "viewer_invited", "invited": id, "role": role}:
