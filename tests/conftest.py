@@ -41,6 +41,12 @@ def pytest_make_parametrize_id(val):
     return None
 
 
+@pytest.fixture(autouse=True)
+def _modules_are_found_in_the_working_directory(monkeypatch):
+    """Server code that an earlier test ran in this process may have set this for its children."""
+    monkeypatch.delenv("PYTHONSAFEPATH", raising=False)
+
+
 @pytest.fixture
 def timeouts(request):
     mark = request.node.get_closest_marker("timeouts")
