@@ -10,7 +10,7 @@ from descent_lease.core import codes
 from tests.cluster.nodes import BRIEF_CLAIMS, Through, metric, until
 from tests.cluster.players import Game
 from tests.support.proxy import Proxy
-from tests.support.table import ANA, BEN, CRATE, HERO, SQUIRE
+from tests.support.table import ANA, BEN, CRATE, DOOR, HERO, SQUIRE
 
 
 @pytest.fixture
@@ -152,3 +152,21 @@ async def test_a_rolling_restart(game, cluster):
         game.report(f"SIGTERM to {key}", fault, moved)
     assert not any(player.in_doubt for player in game.players())
     assert not any("given up" in node.log() for node in cluster.nodes.values())
+
+
+@pytest.mark.timeouts(BRIEF_CLAIMS)
+async def test_what_a_player_has_learned_of_the_map_moves_with_the_room(cluster):
+    await asyncio.to_thread(cluster.start, "a", "b")
+    async with cluster.table_on("a") as table, Through(cluster["b"], table) as at_b:
+        door, token = f"/walls/{DOOR}", table.token(ANA)
+        for state in ("open", "locked"):
+            await table.do("PATCH", door, {"door": state})
+        assert (await table.refusal("PATCH", door, {"door": "open"}, token=token))[0] == 403
+        before = await at_b.do("GET", "/scene", token=token)
+        assert before["explored"] != before["in_sight"]
+        assert "locked" in [wall["door"] for wall in before["walls"]]
+        cluster["a"].kill()
+        async with asyncio.timeout(30):
+            while not (answer := await at_b.call("GET", "/scene", token=token)).is_success:
+                await asyncio.sleep(0.1)
+        assert answer.json() == before

@@ -21,7 +21,9 @@ async def test_the_largest_room_can_be_played_in(shared_server):
         await table.do("PATCH", f"/walls/{DOOR}", {"door": "open"}, token=table.token(ANA))
         await ana.until(lambda: GHOUL in ana.world)
         assert (await ana.drop(HERO, (6000, 2500))).finalised
-        walls = (await table.do("GET", "/scene", token=table.token(ANA)))["walls"]
+        seen = (await table.do("GET", "/scene", token=table.token(ANA)))["walls"]
+        assert "open" in [wall["door"] for wall in seen]
+        walls = (await table.do("GET", "/scene"))["walls"]
         assert (len(walls), walls[DOOR]["door"]) == (limits.MAX_WALLS, "open")
         one_more = await table.call("PUT", f"/entities/{uuid4()}", {"x": 1, "y": 1})
         assert one_more.status_code == 413

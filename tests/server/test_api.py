@@ -41,6 +41,7 @@ async def test_a_document_comes_back_with_its_defaults(shared_server):
     }
     settings = {"name": "", "review": False, "paused": False, "turn": None, "shared_sight": False}
     settings |= {"fog": True, "grid": "square", "grid_origin": [0, 0], "dark": False, "lights": []}
+    settings |= {"map": "explored"}
     assert stored == sent | settings | {"walls": [wall], "entities": [entity], "scenes": {}}
 
 
@@ -140,6 +141,7 @@ async def test_every_kind_of_event_is_documented_and_survives_a_restart(own_tabl
     await table.do("PATCH", "/scenes/cellar", {"dark": True})
     await table.do("DELETE", "/scenes/cellar")
     await table.do("PUT", "/picture", content=png())
+    await table.do("POST", "/explored", {"action": "reveal"})
     await table.do("POST", "/viewers", {"id": BEN})
     await table.do("DELETE", f"/viewers/{BEN}")
     before = await table.do("GET", "/export")
@@ -148,7 +150,7 @@ async def test_every_kind_of_event_is_documented_and_survives_a_restart(own_tabl
     table.server.start()
     assert await table.do("GET", "/export") == before
     events = await table.events()
-    assert [event["seq"] for event in events] == list(range(1, 20))
+    assert [event["seq"] for event in events] == list(range(1, 21))
     TypeAdapter(list[responses.TimelineEvent]).validate_python(events)
     manual = (Path(__file__).parents[2] / "docs/http-api.md").read_text().split("| kind |")[1]
     documented = re.findall(r"`(\w+)`", " ".join(re.findall(r"^\|([^|]*)", manual, re.MULTILINE)))

@@ -158,8 +158,10 @@ async def test_doors_that_lie_on_one_another_are_worked_together(table, slant):
     a, b = [5000, 2000], [5000 + slant, 3000]
     doors = [{"a": a, "b": b, "door": "closed"}, {"a": b, "b": a, "door": "closed"}]
     await table.create(walls=[*doors, document()["walls"][3]])
+    seen = (await table.do("GET", "/scene", token=table.token(ANA)))["walls"]
+    door = next(wall["id"] for wall in seen if wall["door"])
     for state, token in (("open", table.token(ANA)), ("locked", None)):
-        await table.do("PATCH", "/walls/1", {"door": state}, token=token)
+        await table.do("PATCH", f"/walls/{door}", {"door": state}, token=token)
         assert [wall["door"] for wall in (await table.do("GET"))["walls"]] == [
             state,
             state,

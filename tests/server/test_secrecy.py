@@ -1,6 +1,5 @@
 """What players are not sent, on the socket and over HTTP."""
 
-from descent_lease.core import codes
 from tests.support.table import (
     ANA,
     BEN,
@@ -86,18 +85,16 @@ async def test_view_is_what_the_socket_was_sent(table):
 async def test_a_secret_door_is_a_plain_wall_until_it_opens(table):
     await table.do("PATCH", f"/entities/{HERO}", {"x": 4500, "y": 4000})
     ana, token = await table.join(ANA), table.token(ANA)
-    walls = (await table.do("GET", "/scene", token=token))["walls"]
-    assert walls[SECRET_DOOR] | {"a": 0, "b": 0} == walls[PLAIN_WALL] | {"a": 0, "b": 0}
-    plain, secret = [
-        await table.call("PATCH", f"/walls/{index}", {"door": "open"}, token=token)
-        for index in (PLAIN_WALL, SECRET_DOOR)
-    ]
-    assert (plain.status_code, plain.text) == (secret.status_code, secret.text)
-    for state, told in (("open", "open"), ("closed", None)):
+
+    async def doors():
+        walls = (await table.do("GET", "/scene", token=token))["walls"]
+        return [wall["door"] for wall in walls if wall["door"]]
+
+    assert await doors() == ["closed"]
+    for state, known in (("open", ["closed", "open"]), ("closed", ["closed"])):
         await table.do("PATCH", f"/walls/{SECRET_DOOR}", {"door": state})
-        change = await ana.until(lambda: [m for m in ana.messages[1:] if m.doors])
-        assert codes.DOOR_STATES[change[0].doors[0].state] == told
-        del ana.messages[1:]
+        await ana.take("WorldDelta", scene_changed=True)
+        assert await doors() == known
 
 
 async def test_a_player_is_not_told_the_event_count(table):
@@ -113,9 +110,11 @@ async def test_a_player_cannot_find_a_wall_by_its_id(table):
     token, walls = table.token(ANA), (await table.do("GET"))["walls"]
     seen = (await table.do("GET", "/scene", token=token))["walls"]
     assert [wall.get("id") for wall in seen if "id" in wall] == [walls[DOOR]["id"]]
-    for id in (walls[PLAIN_WALL]["id"], walls[SECRET_DOOR]["id"], HERO):
-        answer = await table.call("PATCH", f"/walls/{id}", {"door": "open"}, token=token)
-        assert (answer.status_code, answer.json()["error"]["cause"]) == (404, f"no wall {id}")
+    answers = [
+        await table.call("PATCH", f"/walls/{id}", {"door": "open"}, token=token)
+        for id in (walls[PLAIN_WALL]["id"], walls[SECRET_DOOR]["id"], HERO)
+    ]
+    assert {(each.status_code, each.text) for each in answers} == {(403, answers[0].text)}
     await table.do("PATCH", f"/walls/{walls[DOOR]['id']}", {"door": "open"}, token=token)
 
 

@@ -31,7 +31,7 @@ async def test_a_batch_is_one_step_and_reaches_a_connection_in_one_tick(table):
     assert {event["step"] for event in (await table.events())[1:]} == {2}
     delta = await ana.take("WorldDelta", removed=[GOBLIN])
     assert {each.id for each in delta.upserts} == {imp, HERO, GHOUL}
-    assert (ana.world[imp].data, len(delta.doors)) == ('{"hp":2,"ac":12}', 1)
+    assert (ana.world[imp].data, delta.scene_changed) == ('{"hp":2,"ac":12}', True)
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,9 @@ from descent_lease.core.state.scene import Scene
 from descent_lease.core.state.viewer import Viewer
 from descent_lease.core.state.wall import Wall, Walls
 from descent_lease.core.state.writes import Receipt, RequestKey, Step
+from descent_lease.server.mapping.answers import Source
+from descent_lease.server.mapping.exploring import advance
+from descent_lease.server.mapping.worker import Worker
 from descent_lease.store.backup import back_up
 from descent_lease.store.ledger import Ledger
 from descent_lease.store.schema import FORMAT
@@ -47,6 +50,7 @@ async def fill(store, scratch):
     await table.do(
         Step(GM, batch),
         events.SceneRemoved("attic", ""),
+        events.GroundChanged("cellar", "reveal", [[0, 0], [2048, 0], [0, 2048]], [PLAYER]),
         Viewer(GM, "Was a GM", invited=True, gm_tokens_before=7.5),
         receipt=Receipt(RequestKey("key", "fingerprint"), {"seq": 8}),
     )
@@ -85,11 +89,23 @@ async def fill_as_in_format_1(store, scratch):
     Ledger(store.database).pin("crypt", "north", now=1_800_000_000.0)
 
 
+async def explore(store, data):
+    """Trying a locked door has a player's memory stored."""
+    room = await store.read_room("campaign")
+    source = Source(None, data, "campaign", room.history, 0)
+    worker, job = Worker(), (source, PLAYER, "cellar", room.state.seq, WALL.id)
+    while not (progress := await worker.run("campaign", advance, *job)).is_done:
+        pass
+    await worker.close()
+    await store.put_explored("campaign", room.history, PLAYER, *progress.to_store)
+
+
 async def main():
     with tempfile.TemporaryDirectory() as folder:
         data = Path(folder)
         store = Store(None, data)
         await fill(store, data)
+        await explore(store, data)
         await store.close()
         FORMATS.mkdir(exist_ok=True)
         back_up(None, data, FORMATS / f"{FORMAT}.backup")

@@ -43,7 +43,7 @@ async def test_rooms_go_to_postgresql_and_back(postgres_url, tmp_path, open_stor
         (None, last, "restore", "two"),
     ):
         result = cli(store, data, verb, tmp_path / name)
-        assert result.stdout.endswith(" 3 rooms, 25 events, 1 picture.\n"), result.stderr
+        assert result.stdout.endswith(" 3 rooms, 26 events, 1 picture.\n"), result.stderr
     expected = await everything(original)
     assert await everything(open_store(url, first)) == expected
     assert await everything(open_store(None, last)) == expected

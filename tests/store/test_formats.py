@@ -3,7 +3,9 @@
 import contextlib
 import gzip
 import hashlib
+import json
 import sqlite3
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from uuid import UUID
@@ -21,10 +23,11 @@ from descent_lease.core.changes.undo import undo_step
 from descent_lease.core.claims import Claim
 from descent_lease.core.counters import Counters
 from descent_lease.core.errors import Unavailable
+from descent_lease.core.explored.explorer import Explorer
 from descent_lease.core.state.wall import Wall, Walls
 from descent_lease.core.world import World
 from descent_lease.server.http.responses import TimelineEvent
-from descent_lease.store import schema
+from descent_lease.store import explored, schema
 from descent_lease.store.backup import restore
 from descent_lease.store.connect import open_database
 from descent_lease.store.ledger import Ledger
@@ -104,6 +107,10 @@ async def check_campaign(store):
     step, its_events = await store.step("campaign", 5)
     assert (step, len(its_events)) == (3, 5)
     assert stored.viewers[GM].gm_tokens_before == 7.5
+    seq, memory = store.database.read(explored.find, "campaign", PLAYER)
+    explorer = Explorer.from_json(PLAYER, state, json.loads(zlib.decompress(memory)))
+    known = explorer.known_map("cellar")
+    assert (seq, known.explored.to_bits().sum(), len(known.walls)) == (state.seq, 120, 1)
     assert (
         store.database.read(lambda c: c.scalar(sa.select(schema.receipts.c.answer))) == '{"seq":8}'
     )
