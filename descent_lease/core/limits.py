@@ -140,6 +140,10 @@ MAX_PIPELINED: Final = 16
 # door a write, so one player must not be able to crowd out the rest of the room.
 PLAYER_CALL_RATE: Final = 20
 PLAYER_CALL_BURST: Final = 600
+# A player's tiles, which are counted apart from their calls: a large screenful after each of four
+# drops a second.
+PLAYER_TILE_RATE: Final = 200
+PLAYER_TILE_BURST: Final = 2000
 # Seconds of silence in the middle of a request's body, or of reading an answer.
 BODY_SECONDS: Final = 30
 # Bytes in a body that holds one entity, wall or setting.
@@ -155,6 +159,12 @@ MAX_FILE_BYTES: Final = 256 * 1024 * 1024
 # Pixels in a picture: 16,384 each way, which is the most that a WebP holds, or 117 squares each
 # way at 140 pixels a square. It bounds the time and memory that decoding takes.
 MAX_PICTURE_PIXELS: Final = 2**28
+# Pixels each way in a player's whole picture of a secret map: the most that every phone can draw.
+MAX_MASKED_PICTURE_SIDE: Final = 4096
+# Bytes of cut pictures on a node's disk, at four a pixel: a hundred maps of the usual size.
+MAX_TILE_CACHE_BYTES: Final = 8 * 1024 * 1024 * 1024
+# Bytes of disk that cut pictures leave free, so that they never take what the store needs.
+SPARE_DISK_BYTES: Final = 128 * 1024 * 1024
 # Lines in a Foundry pack, each of which is parsed alone: a full room's scenes, edited 250 times.
 MAX_PACK_LINES: Final = 64_000
 # Commas, colons and opening brackets in any JSON, each of which costs memory to parse: three
@@ -184,5 +194,7 @@ assert 2 * (2 * MAX_COORDINATE) ** 2 < 2**63
 # A room may hold a scene, and a batch may hold entities, that are at their own limits.
 assert MAX_WALLS <= MAX_ROOM_WALLS
 assert MAX_BATCH_CHANGES * 3 * MAX_DATA_BYTES < MAX_BATCH_BYTES
+# The largest picture can be cut, at under six bytes a pixel whatever its shape.
+assert 6 * MAX_PICTURE_PIXELS < MAX_TILE_CACHE_BYTES
 # A turn that lists the most entities, at 40 bytes an id, fits in a small body.
 assert 40 * MAX_PARTY < MAX_SMALL_BODY_BYTES

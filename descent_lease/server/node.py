@@ -8,6 +8,7 @@ from descent_lease.server.hosting.rooms import Rooms
 from descent_lease.server.hosting.ticker import Ticker
 from descent_lease.server.http.reader import Reader
 from descent_lease.server.mapping.player_maps import PlayerMaps
+from descent_lease.server.mapping.tiles import Tiles
 from descent_lease.server.metrics import Metrics, room_metrics
 from descent_lease.server.operators import Operators
 from descent_lease.server.settings import Address, Settings
@@ -28,6 +29,7 @@ class Node:
         self.store = store
         self.reader = Reader()
         self.maps = PlayerMaps(settings, store)
+        self.tiles = Tiles(settings.data, store)
         self.metrics = Metrics()
         store.on_commit = self.metrics.commit.observe
         ticker, counters = Ticker(self.metrics.observe_phase), Counters()

@@ -87,6 +87,7 @@ class _Server(uvicorn.Server):
         await self._node.claims.close()
         await self._node.reader.close()
         await self._node.maps.close()
+        await self._node.tiles.close()
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         # uvicorn's own would raise the signal again at the end, and a clean stop exits with 0.

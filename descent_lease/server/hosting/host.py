@@ -116,10 +116,10 @@ class RoomHost:
         if is_refused(self.room.world.viewers, viewer, role, issued_at):
             raise Forbidden(REVOKED_CAUSE)
 
-    def welcome(self, identity: Identity) -> None:
+    def welcome(self, identity: Identity, is_for_tile: bool = False) -> None:
         """Admit a join or a call, and count it. Raises Forbidden or Overloaded."""
         self.admit(identity)
-        self.budgets.charge_call(identity)
+        self.budgets.charge_call(identity, is_for_tile)
         known = self.room.world.viewers.get(identity.viewer)
         if (
             identity.role == "gm"

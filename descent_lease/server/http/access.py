@@ -97,7 +97,7 @@ class Call:
             return None, self.scene_id(wanted)
         return viewer, choose_scene(self.state, viewer, False, wanted)
 
-    async def enter(self) -> None:
+    async def enter(self, is_for_tile: bool = False) -> None:
         self.host = host = await self.node.rooms.loaded(self.room_id)
         host.calls += 1
         self._held.callback(self._leave)
@@ -105,7 +105,7 @@ class Call:
         if host.archived:
             # Any node may be serving an archived room, so another may have revoked someone.
             self.world.viewers = await self.node.store.viewers(self.room_id)
-        host.welcome(self.identity)
+        host.welcome(self.identity, is_for_tile)
         self.report_position(self.state.seq, host.history)
 
     def _leave(self) -> None:
@@ -183,9 +183,10 @@ class Needs:
 class NeedsRoom:
     """A route's dependency on a role in the room that its path names."""
 
-    def __init__(self, role: Role, may_create: bool = False) -> None:
+    def __init__(self, role: Role, may_create: bool = False, is_for_tile: bool = False) -> None:
         self._role = role
         self._may_create = may_create
+        self._is_for_tile = is_for_tile
 
     async def authorise(self, request: Request) -> None:
         identity, room = await _identify(request, self._role), request.path_params["room"]
@@ -193,7 +194,7 @@ class NeedsRoom:
             raise Forbidden("the token is for another room")
         call = request.state.call = Call(request, identity, room)
         try:
-            await call.enter()
+            await call.enter(self._is_for_tile)
         except NotFound:
             if not self._may_create:
                 raise

@@ -13,6 +13,7 @@ from descent_lease.server.http import (
     entities,
     files,
     leases,
+    pictures,
     rooms,
     scenes,
     service,
@@ -87,6 +88,7 @@ def create_app(node: Node) -> FastAPI:
         leases,
         timeline,
         viewers,
+        pictures,
         files,
         service,
     ):

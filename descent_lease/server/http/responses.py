@@ -83,6 +83,13 @@ class Ground(BaseModel):
     runs: list[int] = Field(description="Counts of cells in reading order: out, in, out and so on")
 
 
+class Tiles(BaseModel):
+    width: int = Field(description="In pixels, at level 0")
+    height: int
+    levels: int = Field(description="The top level, `levels - 1`, is a single tile")
+    version: str = Field(description="It changes when the picture is replaced")
+
+
 class SceneView(BaseModel):
     scene: str
     name: str = Field(description="The room's name")
@@ -101,6 +108,7 @@ class SceneView(BaseModel):
     in_sight: Ground | None = Field(description="Null if all of it is in sight")
     lit: Ground | None = Field(description="In a dark scene, the lit part of `in_sight`")
     picture: str | None = Field(description="It changes when the picture that the caller gets does")
+    tiles: Tiles | None = Field(description="Null with no picture, or one that cannot be read")
     scene_name: str = Field("", description="Only for a GM")
     lights: list[LightDocument] = Field([], description="Only for a GM")
     turn: list[Id] | None = Field(None, description="Only for a GM")

@@ -95,6 +95,7 @@ async def delete_room(call: AdminCall) -> None:
             call.room_id, codes.CLOSE_NO_ROOM, "the room was deleted"
         ):
             await call.node.store.delete_room(call.room_id, call.request_key)
+        await call.node.tiles.erase_room(call.room_id)
         call.log_action("room deleted")
         return {}
 

@@ -15,6 +15,7 @@ from descent_lease.server.http import requests, responses, routing, uploads
 from descent_lease.server.http.access import GmCall, SceneChoice, ViewAs, ViewerCall
 from descent_lease.server.http.answers import json_stream
 from descent_lease.server.http.bodies import spooled
+from descent_lease.server.http.pictures import describe_tiles
 from descent_lease.server.http.streaming import dump_object, dump_with_members
 
 router = routing.router("scenes")
@@ -30,11 +31,13 @@ async def view_scene(
     if player is None:
         walls = call.host.walls_json.get(id, call.state.scenes[id].walls.snapshot())
         everything = dict.fromkeys(("explored", "in_sight", "lit"))
+        shown["tiles"] = await describe_tiles(call, shown["picture"], shown["picture"])
         return await json_stream(dump_object(shown | everything, walls=walls))
     known = await call.node.maps.get(call.host, player, id)
     if not call.is_gm:
         call.node.maps.shown(call.host, player, id, known)
     shown["picture"] = known.picture_tag()
+    shown["tiles"] = await describe_tiles(call, known.picture, str(known.picture_count))
     return await json_stream(dump_with_members(shown, known.members))
 
 

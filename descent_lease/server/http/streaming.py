@@ -61,11 +61,16 @@ async def dump_object(fields: Json, /, **members: Pieces) -> Pieces:
     yield b"}"
 
 
+async def slices(content: bytes) -> Pieces:
+    for start in range(0, len(content), _SLICE_BYTES):
+        yield content[start : start + _SLICE_BYTES]
+
+
 async def dump_with_members(fields: Json, members: bytes) -> Pieces:
     """An object of `fields`, and of further members that are JSON already."""
     yield dump(fields)[:-1] + b","
-    for start in range(0, len(members), _SLICE_BYTES):
-        yield members[start : start + _SLICE_BYTES]
+    async for piece in slices(members):
+        yield piece
     yield b"}"
 
 
