@@ -238,6 +238,17 @@ async def test_a_tag_holds_until_more_of_that_tile_is_explored(table):
     assert (await get(table, "/scene")).json()["tiles"]["version"] == "2"
 
 
+async def test_a_replaced_scene_does_not_reuse_a_tag(own_table):
+    scenes = []
+    for seed in (0, 1):
+        await (await own_table.create()).do("PUT", "/picture", content=png(seed=seed))
+        scenes.append((await get(own_table, "/scene")).json())
+        own_table.server.kill()
+        own_table.server.start()
+    assert scenes[0]["picture"] != scenes[1]["picture"]
+    assert scenes[0]["tiles"]["version"] != scenes[1]["tiles"]["version"]
+
+
 @pytest.mark.parametrize(
     ("kind", "colour"),
     [

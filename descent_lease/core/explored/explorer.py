@@ -172,8 +172,9 @@ class Explorer:
         """Call `look_around` first."""
         scene, memory = self.state.scenes[id], self._memory(id)
         if scene.picture != memory.picture:
-            memory.picture, memory.picture_count = scene.picture, memory.picture_count + 1
+            # One count serves all memories, so that a replaced scene never reuses a tag.
             self.pictures_shown += 1
+            memory.picture, memory.picture_count = scene.picture, self.pictures_shown
         picture = scene.picture, memory.picture_count
         if not scene.fog:
             memory.locked &= _locked_doors(scene)
@@ -203,6 +204,8 @@ class Explorer:
         explorer = cls(viewer, state)
         explorer._loads = [(seq, loads) for seq, loads in fields["loads"]]
         explorer._memories = {key: Memory.from_json(m) for key, m in fields["memories"].items()}
+        counts = (memory.picture_count for memory in explorer._memories.values())
+        explorer.pictures_shown = max(counts, default=0)
         return explorer
 
 
