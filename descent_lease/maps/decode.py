@@ -41,6 +41,8 @@ def open_picture(path: Path) -> Iterator[pyvips.Image]:
     """The picture as a browser shows it on black: upright, in 8-bit sRGB. Read it from the top."""
     with _decoding(path, None) as (header, load, _):
         is_turned = header.get_typeof("orientation") and header.get("orientation") != 1
+        # Chromium obeys the EXIF orientation of a JPEG or a PNG, but not that of a WebP.
+        is_turned = is_turned and header.get("vips-loader") != "webpload"
         # To turn a large picture, libvips decodes it into a temporary file.
         image = load().autorot() if is_turned else load(access="sequential")
         if image.interpretation == "cmyk":

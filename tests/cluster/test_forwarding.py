@@ -42,6 +42,18 @@ async def test_large_bodies_stream_both_ways(tables, pair):
     assert again.status_code == 304
 
 
+async def test_a_players_tiles_come_through_another_node(tables):
+    at_owner, elsewhere = tables
+    await elsewhere.do("PUT", "/picture", content=png(600**2))
+    token = at_owner.token(ANA)
+    for path in ("/picture", "/tiles/0/0/0", "/tiles/1/0/0"):
+        direct, forwarded = [await table.call("GET", path, token=token) for table in tables]
+        assert (forwarded.status_code, forwarded.content) == (200, direct.content)
+        assert forwarded.content != (await elsewhere.call("GET", path)).content
+        held = {"If-None-Match": direct.headers["etag"]}
+        assert (await elsewhere.call("GET", path, token=token, headers=held)).status_code == 304
+
+
 async def test_a_body_that_is_cut_short_changes_nothing(tables, pair):
     at_owner, table = tables
 

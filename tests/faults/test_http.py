@@ -144,7 +144,8 @@ async def test_stalled_peers_are_dropped_and_a_slow_one_is_not(rigged_server):
 
 
 async def test_unread_answers_take_little_memory_and_hold_up_nobody_else(table, raw):
-    await table.create(walls=[{"a": [n, 9000], "b": [n, 9001]} for n in range(30_000)])
+    walls = [{"a": [n, 9000], "b": [n, 9001]} for n in range(30_000)]
+    await table.create(walls=walls, map="open")
     await table.do("PUT", "/picture", content=PICTURE)
     token = table.token(ANA)
     scene = await table.do("GET", "/scene", token=token)

@@ -25,6 +25,8 @@ ROUTES = [
     ("POST", ROOM + "/import", "gm", {"json": document()}),
     ("GET", ROOM + "/scene", "spectator", {}),
     ("GET", ROOM + "/picture", "spectator", {}),
+    ("GET", ROOM + "/tiles/{level}/{x}/{y}", "spectator", {}),
+    ("POST", ROOM + "/explored", "gm", {"json": {"action": "reveal"}}),
     ("PUT", ROOM + "/picture", "gm", {"content": png(seed=1)}),
     ("DELETE", ROOM + "/picture", "gm", {}),
     ("GET", ROOM + "/entities/{id}", "gm", {}),
@@ -66,7 +68,7 @@ async def test_the_table_has_every_route(table):
 )
 async def test_who_may_call(table, method, route, least, send):
     id = "cellar" if "/scenes/" in route else HERO
-    path = "/" + route.format(room=table.room, id=id, index=DOOR, entity=CRATE)
+    path = "/" + route.format(room=table.room, id=id, index=DOOR, entity=CRATE, level=0, x=0, y=0)
     tokens = ["", table.server.token("gm", "other"), table.server.token("monitor")]
     tokens += [table.token(ANA, "spectator"), table.token(ANA), table.token(GM), None]
     ben = await table.join(BEN)

@@ -210,7 +210,7 @@ async def test_a_picture_is_served_exported_and_imported(table):
     ana = await table.join(ANA)
     await table.do("PUT", "/picture", content=PICTURE)
     await ana.take("WorldDelta", scene_changed=True)
-    await table.create(name="keeps its picture")
+    await table.create(name="keeps its picture", map="open")
     got = await table.call("GET", "/picture", token=table.token(ANA))
     assert (got.content, got.headers["content-type"]) == (PICTURE, "image/png")
     cached = await table.call("GET", "/picture", headers={"If-None-Match": got.headers["etag"]})

@@ -294,6 +294,8 @@ async def test_a_turned_picture_is_upright_before_it_is_masked(table, vips):
     whole = pixels_of(vips, await get(table, "/picture"))
     assert (whole[:, :100] == upright[:, :100]).all()
     assert not whole[:, 106:].any()
+    await table.do("PUT", "/picture", content=image.webpsave_buffer())
+    assert (await table.do("GET", "/scene"))["tiles"]["width"] == 40
 
 
 async def test_bad_requests_for_tiles_name_their_cause(table):

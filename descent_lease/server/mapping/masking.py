@@ -51,7 +51,8 @@ def _grounds(packed: Explored) -> tuple[Bits, Bits]:
 def _edges(pixels: range, level: int, picture_side: int, scene_side: int) -> NDArray[np.float64]:
     """Where each of these pixels starts, and where the last one ends, in raw units."""
     unscaled = np.arange(pixels.start, pixels.stop + 1, dtype=np.int64) << level
-    return np.minimum(unscaled, picture_side).astype(np.float64) * scene_side / picture_side
+    edges: NDArray[np.float64] = np.minimum(unscaled, picture_side) * scene_side / picture_side
+    return edges
 
 
 def _cells_under(edges: NDArray[np.float64], cell: int) -> _Spans:

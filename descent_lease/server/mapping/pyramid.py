@@ -6,6 +6,7 @@ Blanking whole blocks is then the same as blanking before scaling.
 """
 
 import hashlib
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,8 @@ from descent_lease.server.mapping.tiling import TILE_PIXELS, Mask, Painted, Regi
 # A picture of up to this many pixels is seen enlarged, where a JPEG's flaws would show.
 _LOSSLESS_PIXELS = 1024 * 1024
 _JPEG_QUALITY = 85
+# A picture is cut a strip at a time, which bounds the memory that it takes.
+_STRIP_PIXELS = 512 * 1024
 _CACHED_BYTES = 32 * 1024 * 1024
 
 # Players who are shown the same pixels share one encoding of them.
@@ -38,20 +41,31 @@ def cut(source: Path, folder: Path) -> None:
     folder.mkdir()
     with open_picture(source) as image:
         size = Size(image.width, image.height)
-        _save(image, folder / "0")
+        pixels = pyvips.Region.new(image)
+        _save(folder / "0", (pixels.fetch(0, top, size.width, n) for top, n in _strips(size)))
     for level in range(1, size.levels):
-        below = pyvips.Image.rawload(str(folder / str(level - 1)), *size.at(level - 1), 3)
-        width, height = size.at(level)
-        even = below.embed(0, 0, 2 * width, 2 * height, extend="copy")
-        _save(even.shrink(2, 2), folder / str(level))
+        _save(folder / str(level), _halved(folder / str(level - 1), size.at(level - 1)))
 
 
-def _save(image: pyvips.Image, path: Path) -> None:
+def _strips(size: Size) -> Iterator[tuple[int, int]]:
+    """The first row and the height of each strip. All but the last have an even height."""
+    rows = 2 * max(1, _STRIP_PIXELS // size.width // 2)
+    return ((top, min(rows, size.height - top)) for top in range(0, size.height, rows))
+
+
+def _halved(path: Path, size: Size) -> Iterator[bytes]:
+    with path.open("rb") as file:
+        for _, rows in _strips(size):
+            raw = file.read(3 * size.width * rows)
+            strip = pyvips.Image.new_from_memory(raw, size.width, rows, 3, "uchar")
+            even = strip.embed(0, 0, size.width + size.width % 2, rows + rows % 2, extend="copy")
+            yield even.shrink(2, 2).write_to_memory()
+
+
+def _save(path: Path, strips: Iterator[bytes]) -> None:
     # Python does the writing, because libvips reports a full disk just as it does a bad picture.
-    pixels = pyvips.Region.new(image)
     with path.open("wb") as file:
-        for top in range(0, image.height, 16):
-            file.write(pixels.fetch(0, top, image.width, min(16, image.height - top)))
+        file.writelines(strips)
 
 
 def paint(folder: Path, size: Size, region: Region, mask: Mask | None, held: str) -> Painted | None:
