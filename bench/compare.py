@@ -121,7 +121,7 @@ def run_rounds(
 ) -> Rounds:
     # The floor would grant everyone the contested entity, and so be sent far more. The peer has
     # no rules for light.
-    sits_out = {FLOOR: load.contested, PEER: load.dark}
+    sits_out = {FLOOR: load.contested or load.fetching, PEER: load.dark or load.fetching}
     results: Rounds = {name: [] for name in servers if not sits_out.get(name)}
     main = str(HERE / "colyseus/dist/src/main.js")
     launchers: dict[str, tuple[Command, Callable[[], Dialect]]] = {

@@ -19,6 +19,7 @@ DEFAULTS = Settings()
 class LoadName(StrEnum):
     tables = "tables"
     crypt = "crypt"
+    explore = "explore"
     arena = "arena"
     idle = "idle"
     contention = "contention"

@@ -11,6 +11,7 @@ from descent_lease.core.data import Json
 from descent_lease.core.limits import TICK_HZ
 from descent_lease.load import checks
 from descent_lease.load.dialect import Dialect
+from descent_lease.load.pages import Page
 from descent_lease.load.plan import Plan
 from descent_lease.load.result import Faults, Result, summarise
 from descent_lease.load.script import Attempt, Sitting, Step
@@ -38,6 +39,7 @@ class Record(NamedTuple):
     after: Usage
     timelines: dict[str, list[Json]]
     dropped: list[str]  # why, for each connection that the server ended
+    pages: list[Page]
 
 
 def judge(record: Record, progress: Callable[[float], None]) -> Result:
@@ -66,6 +68,7 @@ def judge(record: Record, progress: Callable[[float], None]) -> Result:
         if opens <= record.origin + step.due < closes
         and (step.verb == REQUEST or not step.attempt.refused)
     ]
+    updates = [update for page in record.pages for update in page.updates]
     reads = [link.sizes[read] for link in links for read in within(link.read_times)]
     cpu_share = (after.server_cpu - before.server_cpu) / seconds
     generator_share = (after.generator_cpu - before.generator_cpu) / seconds
@@ -80,6 +83,7 @@ def judge(record: Record, progress: Callable[[float], None]) -> Result:
         commit_ms=summarise(latencies(RELEASE, -1, [a for a in attempts if a.finalised])),
         observer_ms=summarise(delays),
         join_ms=summarise(link.joined_at - opens for link in links if load.storm),
+        map_ms=summarise(done - told for told, done in updates if opens <= told < closes),
         tick_lag_ms=summarise(observed_between(before, after, "descent_lease_tick_lag_seconds")),
         tick_ms=summarise(observed_between(before, after, "descent_lease_tick_seconds")),
         store_ms=summarise(observed_between(before, after, "descent_lease_commit_seconds")),
@@ -108,6 +112,7 @@ def judge(record: Record, progress: Callable[[float], None]) -> Result:
 def _check(record: Record, progress: Callable[[float], None]) -> tuple[Faults, int, list[float]]:
     load, dialect = record.plan.load, record.dialect
     faults = Faults(disconnects=len(record.dropped))
+    faults.unanswered += sum(page.is_behind for page in record.pages)
     window = record.before.at, record.after.at
     sight_stride = 1 + len(record.script) * load.viewers // SIGHT_SAMPLES
     rows, delays = 0, []

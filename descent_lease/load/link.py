@@ -27,6 +27,8 @@ class Link(asyncio.Protocol):
         self.joined_at = 0.0
         # Also given each message as it arrives, while an answer is awaited.
         self.listener: Callable[[bytes, float], None] | None = None
+        # This is given every message, if the viewer fetches the map.
+        self.watcher: Callable[[bytes, float], None] | None = None
         # Why the server ended the connection, if it did.
         self.lost: str | None = None
         self._host, self._prefix = host, prefix
@@ -60,6 +62,8 @@ class Link(asyncio.Protocol):
                 self.times.append(now)
                 if self.listener:
                     self.listener(message, now)
+                if self.watcher:
+                    self.watcher(message, now)
             else:
                 self._on_control(data[start] & 0x0F, message)
             start = end

@@ -20,6 +20,8 @@ class Load(NamedTuple):
     storm: bool = False
     # The scene is lit only by lamps and torches, and some of its creatures are large.
     dark: bool = False
+    # The scene has a picture, and every player fetches their map as the table does.
+    fetching: bool = False
     # Each room has this many times the usual creatures and lamps.
     density: int = 1
 
@@ -43,6 +45,7 @@ LOADS = {
     for load in (
         Load("tables", rooms=150, viewers=6, dragging=2),
         Load("crypt", rooms=150, viewers=6, dragging=2, dark=True),
+        Load("explore", rooms=20, viewers=6, dragging=2, fetching=True),
         Load("arena", rooms=10, viewers=50, dragging=20),
         # Pings are much of an idle server's work, so it is measured over one whole round of them.
         Load("idle", rooms=200, viewers=50, seconds=PING_SECONDS),

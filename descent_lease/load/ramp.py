@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from descent_lease.load.result import Result
 
 MAX_GRANT_P99_MS = 10
+MAX_MAP_P50_MS = 150
 # The search ends when the counts that held and that did not are this close.
 PRECISION = 0.1
 
@@ -20,7 +21,8 @@ class Ramp:
 
 def holds(result: Result) -> bool:
     quick = result.grant_ms is not None and result.grant_ms.p99 < MAX_GRANT_P99_MS
-    return quick and not result.late_ticks and not result.faults
+    keeps_up = result.map_ms is None or result.map_ms.p50 < MAX_MAP_P50_MS
+    return quick and keeps_up and not result.late_ticks and not result.faults
 
 
 def find_most_rooms(run: Callable[[int], Result], rooms: int, max_rooms: int) -> Ramp:

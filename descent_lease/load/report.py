@@ -57,6 +57,12 @@ def describe_faults(faults: Faults) -> str:
     return "FAILED: " + ", ".join(found) if found else "passed"
 
 
+def _cpu_a_drop(result: Result) -> str:
+    if result.map_ms is None or result.commit_ms is None:
+        return ""
+    return f"{result.cpu_share * result.seconds * 1e3 / result.commit_ms.count:.1f}"
+
+
 _ROWS: dict[str, Callable[[Result], str]] = {
     "rooms, connections": lambda r: f"{r.rooms:,}, {r.connections:,}",
     "density": lambda r: f"{r.density}" if r.density > 1 else "",
@@ -65,9 +71,11 @@ _ROWS: dict[str, Callable[[Result], str]] = {
     "commit, ms": lambda r: _ranks(r.commit_ms),
     "drag to observer, ms": lambda r: _ranks(r.observer_ms),
     "rejoin, ms": lambda r: _ranks(r.join_ms),
+    "new map, ms": lambda r: _ranks(r.map_ms),
     "tick lag, ms at most": lambda r: _ranks(r.tick_lag_ms),
     "late ticks": lambda r: "" if r.late_ticks is None else f"{r.late_ticks:,}",
     "CPU a room-tick, µs": lambda r: "" if r.join_ms else f"{r.cpu_us_per_room_tick:,.1f}",
+    "CPU a drop, ms": _cpu_a_drop,
     "CPU, of one core": lambda r: f"{r.cpu_share:.1%}",
     "memory, MB": lambda r: f"{r.memory_bytes / 1e6:,.1f}",
     "growth a connection, KB": lambda r: f"{r.memory_bytes_per_connection / 1e3:,.1f}",
@@ -97,7 +105,7 @@ def print_steps(console: Console, results: list[Result]) -> None:
     """Runs of one load at several sizes, a line each."""
     table = Table(title=results[0].load, caption="latencies are p50 / p99 / p99.9")
     labels = ["rejoin, ms" if results[0].join_ms else "grant, ms", "late ticks", "CPU, of one core"]
-    labels += ["memory, MB", "checks"]
+    labels += ["new map, ms"] * bool(results[0].map_ms) + ["memory, MB", "checks"]
     for label in ["rooms", *labels]:
         table.add_column(label, justify="right", no_wrap=label.endswith("ms"))
     results = sorted(results, key=lambda result: result.rooms)

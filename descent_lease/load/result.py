@@ -57,6 +57,8 @@ class Result:
     commit_ms: Latency | None
     observer_ms: Latency | None
     join_ms: Latency | None
+    # From being told that the map changed to having it, with its changed tiles.
+    map_ms: Latency | None
 
     # From the server's metrics, each rounded up to a bucket's edge.
     tick_lag_ms: Latency | None

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from time import perf_counter
 
 import httpx
+import psutil
 
 from descent_lease.client import Api
 from descent_lease.core.data import Json
@@ -15,6 +16,7 @@ from descent_lease.core.errors import Invalid, Unavailable
 from descent_lease.core.state.room import room_of, room_to_json
 from descent_lease.load.judge import Record, judge
 from descent_lease.load.link import Link
+from descent_lease.load.pages import Page, paint
 from descent_lease.load.plan import Plan
 from descent_lease.load.result import Result
 from descent_lease.load.script import Attempt, Connection, Sitting, play, write_script
@@ -80,12 +82,19 @@ class _Run:
             for room in plan.rooms
             for viewer in room.viewers
         ]
-        process = target.process
-        self.processes = [process, *process.children(recursive=True)] if process else []
+        self.processes = self._list_processes()
+        self.pages: list[Page] = []
+        self.followers: list[asyncio.Task[None]] = []
+        self.open = contextlib.AsyncExitStack()
+
+    def _list_processes(self) -> list[psutil.Process]:
+        process = self.target.process
+        return [process, *process.children(recursive=True)] if process else []
 
     async def record(self) -> Record:
         try:
-            return await self._record()
+            async with self.open:
+                return await self._record()
         finally:
             self._drop_everyone()
             # A server that the harness did not start outlives the run, so leave it as it was.
@@ -100,6 +109,8 @@ class _Run:
             await asyncio.to_thread(self.api.room(room.id).put, room_to_json(room_of(room.scene)))
             self.created.append(room.id)
         sittings = await self._seat_everyone(JOINING_AT_ONCE)
+        if self.plan.load.fetching:
+            await self._open_pages(sittings)
         script = write_script(sittings, dialect)
 
         origin = perf_counter()
@@ -126,8 +137,11 @@ class _Run:
 
         seats = [seat for sitting in sittings for seat in sitting.seats]
         deadline = perf_counter() + ANSWER_SECONDS
-        while perf_counter() < deadline and any(s.awaiting and not s.link.lost for s in seats):  # noqa: ASYNC110
+        while perf_counter() < deadline and self._is_waiting(seats):  # noqa: ASYNC110
             await asyncio.sleep(0.05)
+        for follower in self.followers:
+            if follower.done():
+                follower.result()
         dropped = [seat.link.lost for seat in seats if seat.link.lost]
         timelines: dict[str, list[Json]] = {}
         for sitting in sittings:
@@ -135,7 +149,38 @@ class _Run:
                 events = self.api.room(sitting.plan.id).timeline()
                 timelines[sitting.plan.id] = await asyncio.to_thread(list, events)
         usage = empty, before, after
-        return Record(self.plan, dialect, sittings, script, origin, *usage, timelines, dropped)
+        played = self.plan, dialect, sittings, script, origin
+        return Record(*played, *usage, timelines, dropped, self.pages)
+
+    def _is_waiting(self, seats: list[Connection]) -> bool:
+        awaits_answer = any(seat.awaiting and not seat.link.lost for seat in seats)
+        return awaits_answer or any(page.is_behind for page in self.pages)
+
+    async def _open_pages(self, sittings: list[Sitting]) -> None:
+        """Each player has their first view before the run, as it is drops that are measured."""
+        picture, tls = paint(sittings[0].plan.scene), httpx.create_ssl_context()
+        tickets = iter(self.tickets)
+        for done, sitting in enumerate(sittings):
+            self.progress("fetching maps", done / len(sittings))
+            await asyncio.to_thread(self.api.room(sitting.plan.id).put_picture, picture)
+            for viewer, seat in zip(sitting.plan.viewers, sitting.seats, strict=True):
+                room, token = next(tickets)
+                if viewer.role != "player":
+                    continue
+                http = httpx.AsyncClient(
+                    base_url=f"{self.target.url.rstrip('/')}/api/rooms/{room}",
+                    headers={"Authorization": f"Bearer {token}"},
+                    verify=tls,
+                    timeout=JOIN_SECONDS,
+                    trust_env=False,
+                )
+                self.pages.append(
+                    page := Page(seat.link, await self.open.enter_async_context(http))
+                )
+                await page.fetch()
+                self.followers.append(asyncio.create_task(page.follow()))
+                self.open.callback(self.followers[-1].cancel)
+        self.processes = self._list_processes()
 
     async def _metrics(self) -> str:
         return await asyncio.to_thread(self.api.metrics) if self.target.dialect.has_metrics else ""

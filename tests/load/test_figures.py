@@ -27,7 +27,7 @@ def server_that_holds(capacity, **past_it):
     def run(rooms):
         sound = {"grant_ms": summarise([0.001]), "late_ticks": 0, "faults": Faults()}
         found = sound | {"generator_limited": False} | (past_it if rooms > capacity else {})
-        return SimpleNamespace(load="tables", rooms=rooms, **found)
+        return SimpleNamespace(load="tables", rooms=rooms, map_ms=None, **found)
 
     return run
 

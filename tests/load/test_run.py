@@ -50,6 +50,12 @@ def test_a_crypt_passes_every_check(target, density):
     assert result.observer_ms.count > 0
 
 
+def test_players_fetch_their_maps_after_their_drops(target):
+    result = run(LOADS["explore"]._replace(rooms=2, drag_ticks=6), target)
+    assert result.faults == Faults()
+    assert result.map_ms.count > 0
+
+
 def test_a_contested_entity_is_never_granted_twice(target):
     result = run(CONTENTION, target)
     assert result.faults == Faults()
