@@ -46,6 +46,9 @@ class World:
         self.state = state
         self.viewers = viewers
         self.map_seq = state.seq  # No later event can have changed any player's map.
+        # It is the later of these: the last that bore on every map, and on one viewer's alone.
+        self._every_map_seq = state.seq
+        self._own_map_seqs: dict[str, int] = {}
         self.snapshot_bytes = 0  # This is the size of the largest snapshot sent.
         self._encoder = encoder
 
@@ -135,8 +138,8 @@ class World:
         for event in events:
             apply(self.state, event)
         ids = [event.entity for event in events if isinstance(event, EntityEvent)]
-        if any(self._may_change_a_map(event) for event in events):
-            self.map_seq = self.state.seq
+        for event in events:
+            self._note_maps_changed_by(event)
         if all(isinstance(event, Moved) for event in events):
             # This is nearly every step, and it can affect nothing but the entities that it names.
             for scene in self._ticking:
@@ -155,9 +158,19 @@ class World:
         self._check_leases(self.leases.all(), was_paused)
         self._move_connections({scene.id for scene in replaced})
 
-    def _may_change_a_map(self, event: Event) -> bool:
-        spec = self.state.entity(event.entity) if isinstance(event, Moved) else None
-        return spec is None or bool(spec.owners or spec.observers or spec.light)
+    def _note_maps_changed_by(self, event: Event) -> None:
+        state = self.state
+        spec = state.entity(event.entity) if isinstance(event, Moved) else None
+        if spec is None or spec.light or (spec.owners and state.settings.shared_sight):
+            self.map_seq = self._every_map_seq = state.seq
+            self._own_map_seqs.clear()
+        else:
+            for viewer in spec.owners + spec.observers:
+                self.map_seq = self._own_map_seqs[viewer] = state.seq
+
+    def map_seq_of(self, viewer: str) -> int:
+        """No later event can have changed this player's map."""
+        return self._own_map_seqs.get(viewer, self._every_map_seq)
 
     def _was_replaced(self, scene: LiveScene, events: Sequence[Event]) -> bool:
         """Whether those who watch it must start again from a snapshot."""

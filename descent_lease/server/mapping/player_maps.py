@@ -59,7 +59,7 @@ class PlayerMaps:
         `locked` is the id of a door that they have just found to be locked.
         """
         world, key = host.room.world, (host.history, host.epoch, viewer, scene)
-        needed = world.map_seq
+        needed = world.map_seq_of(viewer)
         async with self._turns.setdefault((host.history, viewer), asyncio.Lock()):
             known = self._latest.get(key)
             if known is None or known.seq < needed or locked is not None:
@@ -91,7 +91,7 @@ class PlayerMaps:
         if host.is_running and scene in host.room.world.state.scenes:
             host.room.world.scene(scene).map_is(viewer, known.digest)
             host.on_map_change = self._check_soon
-            if known.seq < host.room.world.map_seq:
+            if known.seq < host.room.world.map_seq_of(viewer):
                 self._check_soon(host)
 
     def _check_soon(self, host: RoomHost) -> None:
