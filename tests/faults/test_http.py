@@ -145,7 +145,7 @@ async def test_stalled_peers_are_dropped_and_a_slow_one_is_not(rigged_server):
 
 async def test_unread_answers_take_little_memory_and_hold_up_nobody_else(table, raw):
     walls = [{"a": [n, 9000], "b": [n, 9001]} for n in range(30_000)]
-    await table.create(walls=walls, map="open")
+    await table.create(walls=walls, fog=False)
     await table.do("PUT", "/picture", content=PICTURE)
     token = table.token(ANA)
     scene = await table.do("GET", "/scene", token=token)
@@ -155,6 +155,20 @@ async def test_unread_answers_take_little_memory_and_hold_up_nobody_else(table, 
         assert await (await raw.request(table, "GET", "/scene", token=token)).status() == 200
     assert (await table.call("GET", "/picture", token=table.token(BEN))).content == PICTURE
     assert await table.do("GET", "/scene", token=table.token(BEN)) == scene
+    assert memory(table.server) - before < 150 * MB
+
+
+async def test_unread_pictures_of_a_secret_map_take_little_memory(table, raw):
+    await table.do("PUT", "/picture", content=PICTURE)
+    await table.do("POST", "/explored", {"action": "reveal"})
+    token = table.token(ANA)
+    picture = (await table.call("GET", "/picture", token=token)).content
+    assert len(picture) > 3 * MB
+    before = memory(table.server)
+    for _ in range(100):
+        await raw.request(table, "GET", "/picture", token=token)
+    for _ in range(2 * limits.MAX_DOWNLOADS):
+        assert (await table.call("GET", "/picture", token=table.token(BEN))).content == picture
     assert memory(table.server) - before < 150 * MB
 
 
