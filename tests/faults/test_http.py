@@ -144,11 +144,13 @@ async def test_stalled_peers_are_dropped_and_a_slow_one_is_not(rigged_server):
 
 
 async def test_unread_answers_take_little_memory_and_hold_up_nobody_else(table, raw):
-    walls = [{"a": [n, 9000], "b": [n, 9001]} for n in range(30_000)]
-    await table.create(walls=walls, fog=False)
+    east = [(x, y) for x in range(6000, 9000, 10) for y in range(1000, 9000, 80)]
+    walls = [{"a": [x, y], "b": [x, y + 1]} for x, y in east]
+    await table.create(walls=[{"a": [5000, 0], "b": [5000, 10_000]}, *walls], map="open")
     await table.do("PUT", "/picture", content=PICTURE)
     token = table.token(ANA)
     scene = await table.do("GET", "/scene", token=token)
+    assert len(scene["walls"]) > 30_000
     before = memory(table.server)
     for _ in range(200):
         await raw.request(table, "GET", "/picture", token=token)
