@@ -149,7 +149,7 @@ async def test_unread_answers_take_little_memory_and_hold_up_nobody_else(table, 
     await table.create(walls=[{"a": [5000, 0], "b": [5000, 10_000]}, *walls], map="open")
     await table.do("PUT", "/picture", content=PICTURE)
     token = table.token(ANA)
-    scene = await table.do("GET", "/scene", token=token)
+    scene = await table.do("GET", "/scene", token=table.token(BEN))
     assert len(scene["walls"]) > 30_000
     before = memory(table.server)
     for _ in range(200):
