@@ -97,7 +97,7 @@ class World:
         self.backlogs: WeakSet[Backlog] = WeakSet()
         # Where each entity was last known to be committed.
         self._resting: dict[UUID, Point] = {}
-        # As the server last told them, for those that show our own drop a tick early.
+        # We show our own drop before the tick announces it. This keeps what the server last sent.
         self._told: dict[UUID, Entity] = {}
 
     def apply_snapshot(self, snapshot: Snapshot) -> None:
@@ -163,7 +163,10 @@ class World:
         return min(max(round(x), 0), self.width), min(max(round(y), 0), self.height)
 
     def _restore_told(self) -> None:
-        """A tick says nothing of an entity that ended it as it began, as after a second grab."""
+        """Go back to what the server last sent, for entities that this tick did not mention.
+
+        If one was dropped and grabbed again within the tick, the server saw no change to send.
+        """
         for entity in list(self._told.values()):
             self._put(entity.id, entity)
 

@@ -46,7 +46,8 @@ class World:
         self.state = state
         self.viewers = viewers
         self.map_seq = state.seq  # No later event can have changed any player's map.
-        # It is the later of these: the last that bore on every map, and on one viewer's alone.
+        # Most steps are moves, which change only the maps of those who see from that entity. So
+        # there is one event number for all maps, and a later one for each of those viewers.
         self._every_map_seq = state.seq
         self._own_map_seqs: dict[str, int] = {}
         self.snapshot_bytes = 0  # This is the size of the largest snapshot sent.

@@ -12,7 +12,9 @@ either blocked, held IN_REVIEW for a GM, or written. A change that was ahead of 
 may revoke it meanwhile. Once it is SAVING nothing can, because the move may already be on disk.
 
 To add a rule about who may hold an entity, add it to `check_right`. It then applies both when the
-entity is asked for and, after every change to the room, to those who already hold it.
+entity is asked for and, after every change to the room, to those who already hold it. If it is
+about which entities are a player's to move at all, put it in `is_open_to`, which also decides
+whom to tell that an entity is out of turn.
 """
 
 from enum import Enum
@@ -21,7 +23,7 @@ from typing import Final
 from descent_lease.core import codes
 from descent_lease.core.connections import Connection
 from descent_lease.core.limits import MAX_LEASES
-from descent_lease.core.state.entity import EntitySpec, is_open_to
+from descent_lease.core.state.entity import EntitySpec
 from descent_lease.core.state.room import Settings
 from descent_lease.core.views.entity import Entity
 from descent_lease.core.views.eyes import observes
@@ -78,6 +80,11 @@ def next_state(state: State, action: Action) -> State:
     if following is None:
         raise IllegalTransition(f"a lease that is {state.value} cannot {action.value}")
     return following
+
+
+def is_open_to(spec: EntitySpec, is_owner: bool, is_in_visible_to: bool) -> bool:
+    """Whether a player may move it when nothing is paused, locked or out of turn."""
+    return is_owner or (spec.shared and (is_in_visible_to or not spec.hidden))
 
 
 def check_right(connection: Connection, spec: EntitySpec, settings: Settings) -> int | None:

@@ -36,11 +36,6 @@ DATA_KEYS: Final = ("data", "owner_data", "gm_data")
 _LIST_KEYS: Final = ("owners", "observers", "visible_to")
 
 
-def is_open_to(spec: EntitySpec, is_owner: bool, is_in_visible_to: bool) -> bool:
-    """Whether a player may move it, as far as ownership goes."""
-    return is_owner or (spec.shared and (is_in_visible_to or not spec.hidden))
-
-
 def entity_to_json(spec: EntitySpec) -> Json:
     fields = spec._asdict()
     for key in _LIST_KEYS:

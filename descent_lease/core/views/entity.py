@@ -45,6 +45,8 @@ class Entity(Position):
         self.owned_by = 0
         self.observed_by = 0
         self.revealed_to = 0
+        # `targets` has the x and y of each point at which it can be seen. sight.py works them out,
+        # and notes which generation of the walls and lights they are for.
         self.targets_generation = 0
         self.targets = vec[i64]()
         self.spec = spec

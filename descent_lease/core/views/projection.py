@@ -10,7 +10,8 @@ from typing import Final, final
 
 from descent_lease.core.connections import Connection
 from descent_lease.core.data import Json
-from descent_lease.core.state.entity import EntitySpec, entity_to_json, is_open_to
+from descent_lease.core.leases.rules import is_open_to
+from descent_lease.core.state.entity import EntitySpec, entity_to_json
 from descent_lease.core.state.room import RoomState, Settings
 from descent_lease.core.state.scene import scene_settings
 from descent_lease.core.state.wall import Wall

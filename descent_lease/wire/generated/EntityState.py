@@ -194,7 +194,7 @@ class EntityState(object):
             return self._tab.Get(flatbuffers.number_types.Int32Flags, o + self._tab.Pos)
         return 0
 
-    # The rest are sent only to GMs and its owners, and `gm_data` to GMs alone.
+    # From here to `owner_data` is sent only to GMs and its owners, and `gm_data` to GMs alone.
     # EntityState
     def Darkvision(self):
         o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(42))

@@ -168,7 +168,7 @@ light():number {
 }
 
 /**
- * The rest are sent only to GMs and its owners, and `gm_data` to GMs alone.
+ * From here to `owner_data` is sent only to GMs and its owners, and `gm_data` to GMs alone.
  */
 darkvision():number {
   const offset = this.bb!.__offset(this.bb_pos, 42);
