@@ -131,7 +131,14 @@ export class ScriptedSocket {
     });
   }
 
-  tick(states: State[] = [], { ticks = 1, door }: { ticks?: number; door?: DoorState } = {}): void {
+  tick(
+    states: State[] = [],
+    {
+      ticks = 1,
+      door,
+      sceneChanged = false,
+    }: { ticks?: number; door?: DoorState; sceneChanged?: boolean } = {},
+  ): void {
     this.now += ticks;
     this.#deliver("DVD1", (builder) => {
       const upserts = writeStates(builder, states);
@@ -142,6 +149,7 @@ export class ScriptedSocket {
       WorldDelta.addTransformTick(builder, BigInt(this.now));
       WorldDelta.addUpserts(builder, upserts);
       WorldDelta.addDoors(builder, doors);
+      WorldDelta.addSceneChanged(builder, sceneChanged);
     });
   }
 

@@ -53,8 +53,24 @@ export class Api {
     body?: unknown,
     headers?: HeadersInit,
   ): Promise<Response> {
+    return this.#send(method, path, body, headers);
+  }
+
+  /** A GET that fails unless its whole answer comes within this many milliseconds. */
+  read(path: string, patience: number): Promise<Response> {
+    return this.#send("GET", path, undefined, undefined, AbortSignal.timeout(patience));
+  }
+
+  async #send(
+    method: string,
+    path: string,
+    body?: unknown,
+    headers?: HeadersInit,
+    signal?: AbortSignal,
+  ): Promise<Response> {
     const request = {
       method,
+      signal,
       headers: new Headers(headers),
       body: body === undefined ? null : JSON.stringify(body),
     };

@@ -226,7 +226,14 @@ export class Lease {
     const isRuling = cause === "approved" || cause === "stopped-short";
     const wentBack = this.#intent === "cancel" && samePoint(position, this.anchor ?? position);
     if (wentBack && !isRuling) this.end("cancelled", position);
+    else if (this.#wasCutShort(position, cause)) this.end("saved", position, "unseen-wall");
     else this.end("saved", position, cause);
+  }
+
+  /** Unless the GM stopped it, only an unseen wall leaves a saved move short of its drop. */
+  #wasCutShort(position: Point, cause: Cause): boolean {
+    const isDropped = this.#intent === "drop" && this.wasMoved;
+    return isDropped && cause !== "stopped-short" && !samePoint(position, this.route.end);
   }
 
   end(result: Result, restingPlace: Point | null = null, cause: Cause | null = null): void {

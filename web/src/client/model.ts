@@ -7,6 +7,12 @@ export interface Point {
   readonly y: number;
 }
 
+/** In raw units, from its top left corner. */
+export interface Box extends Point {
+  readonly width: number;
+  readonly height: number;
+}
+
 /** An entity as the server last showed it. `x` and `y` are its centre. */
 export interface Entity extends Point {
   readonly id: string;
@@ -66,6 +72,23 @@ export interface Light extends Point {
   readonly radius: number;
 }
 
+/** `runs` counts cells in reading order: some that are out, some that are in, and so on. */
+export interface GroundRuns {
+  readonly cell: number;
+  readonly columns: number;
+  readonly rows: number;
+  readonly runs: readonly number[];
+}
+
+/** A picture's size in pixels at level 0. Each level halves it, and the last is a single tile. */
+export interface TileLayout {
+  readonly width: number;
+  readonly height: number;
+  readonly levels: number;
+  /** It changes when the picture is replaced. */
+  readonly version: string;
+}
+
 /** A scene and the room's settings, with the keys of `GET /scene`. */
 export interface Scene {
   /** Its id. */
@@ -77,8 +100,15 @@ export interface Scene {
   readonly fog: boolean;
   readonly review: boolean;
   readonly walls: readonly Wall[];
-  /** The picture's SHA-256, if there is one. */
+  /** A tag that changes with the picture, if there is one. A player's changes as they explore. */
   readonly picture: string | null;
+  /** Whether players know only what they have explored. */
+  readonly map: "explored" | "open";
+  /** `room.map` has these four decoded. */
+  readonly tiles: TileLayout | null;
+  readonly explored: GroundRuns | null;
+  readonly in_sight: GroundRuns | null;
+  readonly lit: GroundRuns | null;
   readonly grid: GridKind;
   readonly grid_origin: readonly [number, number];
   readonly dark: boolean;
@@ -111,6 +141,7 @@ export type Cause =
   | "saved"
   | "approved"
   | "stopped-short"
+  | "unseen-wall"
   | "overridden"
   | "refused"
   | "paused"

@@ -1,4 +1,4 @@
-import { Api, type TokenSource } from "./api.js";
+import { Api, ApiError, type TokenSource } from "./api.js";
 import { decodeMessage, type Delta, type Message, type Snapshot } from "./codec.js";
 import { type Closure, Connection } from "./connection.js";
 import { Drag, type DragOptions } from "./drag.js";
@@ -8,7 +8,7 @@ import { snap } from "./grid.js";
 import type { Lease, LeaseState } from "./lease.js";
 import { Leases } from "./leases.js";
 import type { Entity, Point, Scene, Wall } from "./model.js";
-import { SceneMirror } from "./scene.js";
+import { type SceneMap, SceneMirror } from "./scene.js";
 
 export interface RoomOptions {
   /** The server's http or https address, with its path prefix if it has one. */
@@ -91,7 +91,7 @@ export class Room extends Emitter<RoomEvents> {
     const base = origin + pathname.replace(/\/$/, "");
     const path = `rooms/${encodeURIComponent(room)}`;
     this.api = new Api(`${base}/api/${path}`, token);
-    this.#scene = new SceneMirror(this.api, (scene) => this.emit("scene", scene));
+    this.#scene = new SceneMirror(this.api, ({ scene }) => this.emit("scene", scene));
     this.ready = this.#nextSnapshot();
     this.ready.catch(() => undefined); // Awaiting it is optional.
     this.#connection = new Connection({
@@ -116,7 +116,12 @@ export class Room extends Emitter<RoomEvents> {
 
   /** The walls and settings. Null at first and after `travel`, until a `scene` event. */
   get scene(): Scene | null {
-    return this.#scene.scene;
+    return this.map?.scene ?? null;
+  }
+
+  /** `scene` with its grounds and tiles decoded. It is a new object at each `scene` event. */
+  get map(): SceneMap | null {
+    return this.#scene.map;
   }
 
   /** Where to draw an entity: as the server shows it, or ahead of that while we drag it. */
@@ -184,10 +189,41 @@ export class Room extends Emitter<RoomEvents> {
     return this.#scene.fetchPicture();
   }
 
-  /** Change one of `scene.walls`, as in `changeWall(3, { door: "open" })`. */
-  changeWall(index: number, changes: Partial<Wall>): Promise<object> {
-    const wall = this.scene?.walls[index]?.id ?? index;
-    return this.api.call("PATCH", this.inScene(`/walls/${wall}`), changes);
+  /** Change a wall by its id or its index in `scene.walls`, as in `changeWall(3, {door: "open"})`. */
+  async changeWall(wall: number | string, changes: Partial<Wall>): Promise<object> {
+    // A player's list grows as they explore, so an index could name another wall on arrival.
+    const name = typeof wall === "number" ? (this.scene?.walls[wall]?.id ?? wall) : wall;
+    try {
+      return await this.api.call("PATCH", this.inScene(`/walls/${name}`), changes);
+    } catch (error) {
+      // A player learns that a door is locked by being refused.
+      if (error instanceof ApiError && this.status === "live") this.#scene.refresh();
+      throw error;
+    }
+  }
+
+  /**
+   * For a GM: follow the watched scene as that player knows it. The listener is given null
+   * after `travel`. Returns a function that stops following.
+   */
+  followMapOf(viewer: string, listener: (map: SceneMap | null) => void): () => void {
+    const mirror = new SceneMirror(this.api, listener, viewer);
+    let askedAt = this.tick;
+    const refresh = () => {
+      askedAt = this.tick;
+      mirror.refresh();
+    };
+    const stops = [
+      ...(["entity", "remove", "scene"] as const).map((event) => this.on(event, refresh)),
+      // Nothing tells a GM that a player has found a door locked.
+      this.on("tick", (tick) => Math.abs(tick - askedAt) >= 2 * this.tickHz && refresh()),
+      this.on("travel", () => listener(null)),
+      this.on("snapshot", () => mirror.watch(this.sceneId)),
+      this.on("status", (status) => status !== "live" && mirror.stop()),
+      () => mirror.stop(),
+    ];
+    if (this.status === "live") mirror.watch(this.sceneId);
+    return () => stops.forEach((stop) => stop());
   }
 
   /** Disconnect for good. Any lease runs on until it expires. */
@@ -259,8 +295,8 @@ export class Room extends Emitter<RoomEvents> {
     this.#size = { width, height };
     const travelled = this.sceneId !== "" && this.sceneId !== snapshot.scene;
     // A reconnect must come back to this scene, although a player's tokens may be in several.
-    this.#wanted = this.#scene.id = snapshot.scene;
-    if (travelled) this.#scene.scene = null;
+    this.#wanted = snapshot.scene;
+    this.#scene.watch(snapshot.scene);
     // An entity that came along appears afresh, or it would glide from its place in the old scene.
     const present = new Set(travelled ? [] : snapshot.entities.map((entity) => entity.id));
     const removed = [...this.#entities.keys()].filter((id) => !present.has(id));
@@ -271,7 +307,6 @@ export class Room extends Emitter<RoomEvents> {
     if (this.status === "live") {
       for (const lease of earlier) if (lease.state === "held") lease.end("forced", null, "scene");
     } else this.#leases.resume(this.#entities, viewer, late);
-    void this.#scene.fetch();
     this.#setStatus("live");
     if (travelled) this.emit("travel", this.sceneId);
     this.emit("snapshot");
@@ -281,7 +316,7 @@ export class Room extends Emitter<RoomEvents> {
     const pausing = delta.paused && !this.paused;
     this.#apply(delta);
     if (delta.doors.length) this.#scene.applyDoors(delta.doors);
-    if (delta.sceneChanged) void this.#scene.fetch();
+    if (delta.sceneChanged) this.#scene.refresh();
     const changed = new Set(delta.upserts.map((entity) => entity.id));
     for (const lease of this.#leases.all()) {
       const entity = this.#entities.get(lease.id);

@@ -29,10 +29,13 @@ export interface TimelineEvent {
     review?: boolean;
     fog?: boolean;
     dark?: boolean;
+    map?: string;
     shared_sight?: boolean;
     turn?: string[] | null;
   };
   picture?: string | null;
+  action?: string;
+  area?: unknown;
   to_seq?: number;
   revoked?: string;
 }
@@ -66,13 +69,14 @@ function describeEdit({ changed = [], state }: TimelineEvent, token: string, des
 }
 
 function describeSettings({ changes = {} }: TimelineEvent, subject: string): string {
-  const { name, paused, review, fog, dark, shared_sight, turn } = changes;
+  const { name, paused, review, fog, dark, map, shared_sight, turn } = changes;
   const parts = [
     name !== undefined && `Named ${subject} ${name}`,
     paused !== undefined && (paused ? "Paused the game" : "Resumed the game"),
     review !== undefined && `Turned approval of moves ${review ? "on" : "off"}`,
     fog !== undefined && `Turned fog ${fog ? "on" : "off"}`,
     dark !== undefined && `Turned darkness ${dark ? "on" : "off"}`,
+    map !== undefined && (map === "open" ? "Opened the map to players" : "Made the map secret"),
     shared_sight !== undefined && `Turned shared sight ${shared_sight ? "on" : "off"}`,
     turn !== undefined && (turn ? "Changed whose turn it is" : "Stopped taking turns"),
   ];
@@ -97,6 +101,8 @@ export function describeEvent(event: TimelineEvent, token: string, desk: Desk): 
     scene_added: () => `Added the scene ${event.name || event.scene || ""}`,
     scene_changed: () => describeSettings(event, "the scene"),
     scene_removed: () => `Deleted the scene ${event.name || event.scene || ""}`,
+    ground_changed: () =>
+      `${event.action === "cover" ? "Covered" : "Revealed"} ${event.area ? "part" : "all"} of the map`,
     picture_changed: () => (event.picture ? "Changed the picture" : "Removed the picture"),
     viewer_invited: () => `Invited ${event.name || "someone"}`,
     viewer_revoked: () => `Revoked ${desk.nameOfViewer(event.revoked ?? "")}`,

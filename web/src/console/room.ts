@@ -12,6 +12,7 @@ import {
   section,
   showValue,
 } from "../page/dom.js";
+import { confirmed } from "../page/notices.js";
 import { changeDoor, doorCentre } from "../table/doors.js";
 import type { Desk, Panel } from "./desk.js";
 import { acceptDrops, importFile } from "./importing.js";
@@ -29,6 +30,23 @@ export function roomPanel(desk: Desk): Panel {
   );
   const dark = checkbox("Dark", "With fog, they need light or darkvision", (on) =>
     setScene({ dark: on }),
+  );
+  const open = checkbox(
+    "Players know the whole map",
+    "Its picture and walls, as for a town",
+    (on) => setScene({ map: on ? "open" : "explored" }),
+  );
+  const explore = (action: string, verb: string, consequence: string) =>
+    button(verb, async () => {
+      const route = room.inScene("/explored");
+      if (await confirmed(`${verb} of ${desk.nameOfScene(room.sceneId)}?`, consequence, verb))
+        await desk.order("POST", route, { action });
+    });
+  const exploring = el(
+    "div",
+    "actions",
+    explore("reveal", "Reveal all", "Every player is sent its picture and walls, but no creature."),
+    explore("cover", "Cover all", "Every player forgets all but what is in their sight now."),
   );
   const review = checkbox("Approve moves", "Each player’s move waits for you", (on) =>
     set({ review: on }),
@@ -66,7 +84,7 @@ export function roomPanel(desk: Desk): Panel {
       );
       const secret = checkbox("Secret", "", (on) => change({ secret: on }));
       async function change(changes: Partial<Wall>): Promise<void> {
-        if (await changeDoor(table, index, changes)) return;
+        if (await changeDoor(table, wall.id ?? index, changes)) return;
         state.value = wall.door ?? "";
         secret.input.checked = wall.secret;
       }
@@ -88,6 +106,8 @@ export function roomPanel(desk: Desk): Panel {
     showValue(name, scene.name);
     fog.input.checked = scene.fog;
     dark.input.checked = scene.dark;
+    open.input.checked = scene.map === "open";
+    exploring.hidden = !scene.fog || scene.map === "open";
     review.input.checked = scene.review;
     outline.element.hidden = !scene.picture;
     const found = scene.walls.flatMap((wall, index) => (wall.door ? { index, wall } : []));
@@ -100,7 +120,7 @@ export function roomPanel(desk: Desk): Panel {
     "div",
     {},
     section("Room", field("Room name", name), review.element),
-    section("This scene", fog.element, dark.element, outline.element),
+    section("This scene", fog.element, dark.element, open.element, outline.element, exploring),
     section("Map", choose, chooser, field("Floor to load", level)),
     section("Doors", doors.element),
   );

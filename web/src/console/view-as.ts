@@ -1,9 +1,10 @@
-import type { Sighting } from "../table/table.js";
+import type { Sighting, ViewAs } from "../table/table.js";
 import { type Desk, oneAtATime } from "./desk.js";
 
 /** Returns a function that shows the table as a player sees it. The server says what that is. */
 export function viewingAs(desk: Desk): (viewer: string | null) => void {
   const { room, table } = desk;
+  let stopFollowing: (() => void) | undefined;
   const read = oneAtATime(async () => {
     const viewer = table.viewAs?.viewer;
     if (!viewer) return;
@@ -13,8 +14,13 @@ export function viewingAs(desk: Desk): (viewer: string | null) => void {
     );
     if (table.viewAs?.viewer !== viewer) return;
     const here = scene === room.sceneId ? entities : [];
-    table.viewAs = { viewer, seen: new Map(here.map((entity) => [entity.id, entity])) };
+    table.viewAs.seen = new Map(here.map((entity) => [entity.id, entity]));
     showBanner(viewer, scene);
+    // They have left this scene, so what was shown of it is no longer their map.
+    if (scene !== room.sceneId) {
+      table.viewAs.map = null;
+      table.forgetMap();
+    }
     table.redraw();
   });
   for (const event of ["move", "entity", "remove", "scene"] as const) room.on(event, read);
@@ -32,9 +38,17 @@ export function viewingAs(desk: Desk): (viewer: string | null) => void {
   function viewAs(viewer: string | null): void {
     desk.hand.cancel();
     table.select([]);
-    table.viewAs = viewer ? { viewer, seen: new Map() } : null;
+    const view: ViewAs | null = viewer ? { viewer, seen: new Map(), map: null } : null;
+    table.viewAs = view;
+    stopFollowing?.();
+    stopFollowing = view
+      ? room.followMapOf(view.viewer, (map) => {
+          view.map = map;
+          table.redrawAll();
+        })
+      : undefined;
     showBanner(viewer);
-    table.redrawAll();
+    table.forgetMap();
     read();
   }
 

@@ -37,6 +37,7 @@ function explainCause(cause: Cause, { name, gm }: Circumstances): string | undef
   const words: Partial<Record<Cause, string>> = {
     approved: `The GM approved the move of ${name}.`,
     "stopped-short": `The GM stopped ${name} part of the way.`,
+    "unseen-wall": `${name} stopped short: a wall that you could not see was in the way.`,
     overridden: gm ? `Your hold on ${name} was ended.` : `The GM stepped in, ${back}`,
     refused: `The GM did not allow that move, ${back}`,
     paused: `The game was paused, ${back}`,

@@ -1,4 +1,4 @@
-import { type Point, SQUARE } from "../client/index.js";
+import { type Box, type Point, SQUARE } from "../client/index.js";
 
 const MAX_SQUARE_PIXELS = 320;
 const FIT_MARGIN = 0.94;
@@ -17,6 +17,12 @@ export class Camera {
 
   get squarePixels(): number {
     return this.scale * SQUARE;
+  }
+
+  /** The part of the scene that is on screen. */
+  get view(): Box {
+    const [width, height] = [this.width / this.scale, this.height / this.scale];
+    return { ...this.toWorld({ x: 0, y: 0 }), width, height };
   }
 
   get #fitScale(): number {

@@ -1,6 +1,7 @@
 /** What the canvas layers share. */
 
 import type { Point } from "../client/index.js";
+import { el } from "../page/dom.js";
 import { ICONS, type IconName } from "../page/icons.js";
 import type { Camera } from "./camera.js";
 
@@ -19,18 +20,18 @@ export const COLOURS = {
 
 export const FONT = "system-ui, sans-serif";
 
-export function newContext(): Context {
-  const context = document.createElement("canvas").getContext("2d");
+export function pixelRatio(): number {
+  return Math.min(devicePixelRatio, 2);
+}
+
+export function newContext(className = ""): Context {
+  const context = el("canvas", className).getContext("2d");
   if (!context) throw new Error("this browser cannot draw on a canvas");
   return context;
 }
 
 /** Empty the layer, match it to the table's size, and draw in CSS pixels from here on. */
-export function clear(
-  context: Context,
-  camera: Camera,
-  ratio = Math.min(devicePixelRatio, 2),
-): void {
+export function clear(context: Context, camera: Camera, ratio = pixelRatio()): void {
   const { canvas } = context;
   const [width, height] = [Math.round(camera.width * ratio), Math.round(camera.height * ratio)];
   if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });

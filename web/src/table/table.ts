@@ -6,37 +6,38 @@ import {
   type Point,
   type Room,
   type Scene,
+  type SceneMap,
   SQUARE,
   type Wall,
 } from "../client/index.js";
 import { el, oncePerFrame } from "../page/dom.js";
 import { Notices } from "../page/notices.js";
 import { Camera } from "./camera.js";
-import { type Eye, Fog } from "./fog.js";
-import { Ground } from "./ground.js";
+import { isDoorOn } from "./doors.js";
+import { Floor } from "./floor.js";
+import { Fog } from "./fog.js";
+import { Picture } from "./picture.js";
 import { Pieces } from "./pieces.js";
 
 const PLAYER_SQUARE_PIXELS = 52;
 /** A token stays this easy to hit, however far out the view is. */
 const MIN_HIT_PIXELS = 12;
+/** The fog waits this long for new ground's tiles, so that it lifts from all of it at once. */
+const TILE_WAIT_MS = 400;
 
 /** What the server says of an entity to the player through whose eyes the GM looks. */
 export type Sighting = Pick<Entity, "id" | "name" | "owners" | "observed">;
 
-/** A player through whose eyes the GM looks, and the entities that the server says they see. */
+/** A player through whose eyes the GM looks, and what the server says they see. */
 export interface ViewAs {
   viewer: string;
   seen: ReadonlyMap<string, Sighting>;
+  /** Null until it has come, and while they are in another scene. */
+  map: SceneMap | null;
 }
 
 function isEyeOf(viewer: string, entity: Entity): boolean {
   return entity.observed || entity.owners.includes(viewer);
-}
-
-function asPlayersKnowIt(wall: Wall): Wall {
-  return wall.secret
-    ? { ...wall, secret: false, door: wall.door === "open" ? "open" : null }
-    : wall;
 }
 
 /** What is on the table, and drawing it. A frame is drawn only when something changed. */
@@ -58,10 +59,16 @@ export class Table extends Emitter<{ selection: [] }> {
   /** The doors that the fog does not cover. */
   litDoors: readonly Wall[] = [];
 
-  readonly #ground = new Ground(this.camera);
+  /** The map as the fog now shows it, which trails `map` while tiles are on their way. */
+  shaded: SceneMap | null = null;
+
+  readonly picture = new Picture(this.camera, () => this.redrawAll());
+  readonly #floor = new Floor(this.camera);
   readonly #fog = new Fog(this.camera);
+  /** When the fog began to trail. */
+  #waitingSince: number | null = null;
   readonly #calm = matchMedia("(prefers-reduced-motion: reduce)");
-  #groundStale = true;
+  #mapStale = true;
   #framed = { map: "", ownToken: false };
 
   constructor(
@@ -79,7 +86,9 @@ export class Table extends Emitter<{ selection: [] }> {
         role: "application",
         ariaLabel: "The table. Press ? for the keys.",
       },
-      ...this.#ground.elements,
+      this.#floor.plain,
+      this.picture.element,
+      this.#floor.lines,
       this.#fog.element,
       this.pieces.element,
     );
@@ -95,10 +104,8 @@ export class Table extends Emitter<{ selection: [] }> {
     });
     room.on("scene", (scene) => this.#showScene(scene));
     room.on("travel", () => {
-      // The old scene's map must not lie under the new scene's tokens, even for a frame.
-      this.surface.classList.add("travelling");
       this.#framed.map = "";
-      void this.#ground.loadPicture(room);
+      this.forgetMap();
     });
   }
 
@@ -107,9 +114,12 @@ export class Table extends Emitter<{ selection: [] }> {
     return this.spectator || this.viewAs !== null;
   }
 
+  get map(): SceneMap | null {
+    return this.viewAs ? this.viewAs.map : this.room.map;
+  }
+
   get walls(): readonly Wall[] {
-    const walls = this.room.scene?.walls ?? [];
-    return this.viewAs ? walls.map(asPlayersKnowIt) : walls;
+    return this.map?.scene.walls ?? [];
   }
 
   /** Those on show, bottom first: a small token lies on a large one. */
@@ -180,8 +190,16 @@ export class Table extends Emitter<{ selection: [] }> {
   readonly redraw = oncePerFrame(() => this.#draw(performance.now()));
 
   redrawAll(): void {
-    this.#groundStale = true;
+    this.#mapStale = true;
     this.redraw();
+  }
+
+  /** One scene's or viewer's map must not lie under another's tokens, even for a frame. */
+  forgetMap(): void {
+    this.surface.classList.add("blank");
+    this.picture.cache.clear();
+    this.shaded = null;
+    this.redrawAll();
   }
 
   #measure(): void {
@@ -193,54 +211,33 @@ export class Table extends Emitter<{ selection: [] }> {
     const map = [scene.width, scene.height].join();
     if (map !== this.#framed.map) this.frameStart();
     this.#framed.map = map;
-    void this.notices.attempt(this.#ground.loadPicture(this.room));
     this.redrawAll();
   }
 
-  /** Like the server, look and light from where each token is committed: a drag reveals nothing. */
-  #look(scene: Scene, viewer: string | null): void {
-    const from = (entity: Entity, range: number | null): Eye => ({
-      ...(this.room.anchor(entity.id) ?? entity),
-      range,
-    });
-    const entities = this.entities();
-    const seeing = entities.filter(
-      (entity) => viewer && isEyeOf(viewer, entity) && entity.sight !== 0,
+  #drawMap(map: SceneMap, now: number): void {
+    const { scene, inSight, tiles } = map;
+    this.picture.draw(tiles);
+    this.#floor.draw(scene, this.outlineWalls && !this.viewAs);
+    this.litDoors = scene.walls.filter(
+      (wall) => wall.door && (!inSight || isDoorOn(inSight, wall)),
     );
-    const lights = !scene.dark
-      ? []
-      : [
-          ...(scene.lights ?? []).map(({ x, y, radius }) => ({ x, y, range: radius })),
-          ...entities.map((entity) => from(entity, entity.hidden ? 0 : entity.light)),
-          ...seeing.map((entity) => from(entity, entity.darkvision)),
-        ];
-    const eyes = seeing.map((entity) => from(entity, entity.sight));
-    this.#fog.look(
-      scene,
-      viewer,
-      eyes,
-      lights.filter(({ range }) => range),
-    );
+    const mayWait = this.shaded?.explored && this.shaded !== map && !this.picture.cache.isCurrent;
+    if (mayWait && this.#waitingSince === null) {
+      this.#waitingSince = now;
+      setTimeout(() => this.redrawAll(), TILE_WAIT_MS + 10);
+    }
+    if (!mayWait || now - (this.#waitingSince ?? 0) >= TILE_WAIT_MS)
+      [this.shaded, this.#waitingSince] = [map, null];
+    this.#mapStale = false;
+    this.#fog.draw(this.shaded ?? map);
   }
 
   #draw(now: number): void {
-    const { room } = this;
-    if (!room.scene) return;
-    if (this.#groundStale)
-      this.#ground.draw(room.scene, this.walls, this.outlineWalls && !this.viewAs);
-    const viewer = this.viewAs?.viewer ?? (room.gm ? null : room.viewer);
-    const isMasked = room.scene.fog && (viewer !== null || room.scene.dark);
-    this.#fog.element.hidden = !isMasked;
-    if (isMasked) {
-      this.#look(room.scene, viewer);
-      if (this.#fog.draw(room.scene, this.#groundStale))
-        this.litDoors = this.walls.filter(
-          (wall) => wall.door && (!viewer || this.#fog.lights(wall)),
-        );
-    } else if (this.#groundStale) this.litDoors = this.walls.filter((wall) => wall.door);
-    this.#groundStale = false;
+    const { map } = this;
+    if (!map) return;
+    if (this.#mapStale) this.#drawMap(map, now);
     this.pieces.draw(now);
-    this.surface.classList.remove("travelling");
+    this.surface.classList.remove("blank");
     if (this.motion.isMoving(now) || this.pieces.isFading) this.redraw();
   }
 }

@@ -1,7 +1,7 @@
-/** The layers under the fog: the picture or a plain floor, the grid, the walls and the doors. */
+/** A plain floor where there is no picture, and over either the grid, the walls and the doors. */
 
 import { Grid, HEX_LENGTH } from "../client/grid.js";
-import type { Point, Room, Scene, Wall } from "../client/index.js";
+import type { Point, Scene, Wall } from "../client/index.js";
 import { el } from "../page/dom.js";
 import type { Camera } from "./camera.js";
 import { clear, COLOURS, newContext, stroke } from "./paint.js";
@@ -28,46 +28,22 @@ function styleOf(wall: Wall): keyof typeof WALL_STYLES {
   return wall.move ? "solid" : "passable";
 }
 
-export class Ground {
-  readonly #picture = el("img", { className: "picture", alt: "", hidden: true });
-  readonly #floor = el("div", "floor");
+export class Floor {
+  /** It lies under the picture, and `lines` over it. */
+  readonly plain = el("div", "floor");
   readonly #context = newContext();
-  readonly elements = [this.#floor, this.#picture, this.#context.canvas];
-  #wanted: string | null = null;
+  readonly lines = this.#context.canvas;
 
   constructor(private readonly camera: Camera) {}
 
-  async loadPicture(room: Room): Promise<void> {
-    const hash = room.scene?.picture ?? null;
-    if (hash === this.#wanted) return;
-    this.#wanted = hash;
-    this.#picture.hidden = true;
-    URL.revokeObjectURL(this.#picture.src);
-    if (!hash) return;
-    try {
-      const blob = await room.fetchPicture();
-      if (hash !== this.#wanted) return;
-      if (!blob) {
-        this.#wanted = null;
-        return;
-      }
-      this.#picture.src = URL.createObjectURL(blob);
-      this.#picture.hidden = false;
-    } catch (error) {
-      this.#wanted = null; // So that the next scene tries again.
-      throw error;
-    }
-  }
-
   /** A picture has its own walls painted in, so over one they are drawn only if `outline`. */
-  draw(scene: Scene, walls: readonly Wall[], outline: boolean): void {
+  draw(scene: Scene, outline: boolean): void {
+    const { walls } = scene;
     const corner = this.camera.toScreen({ x: 0, y: 0 });
     const far = this.camera.toScreen({ x: scene.width, y: scene.height });
-    // The browser's compositor scales a large picture far faster than a canvas can.
-    for (const { style } of [this.#floor, this.#picture]) {
-      const [width, height] = [(far.x - corner.x) / 1000, (far.y - corner.y) / 1000];
-      style.transform = `translate(${corner.x}px, ${corner.y}px) scale(${width}, ${height})`;
-    }
+    const [width, height] = [(far.x - corner.x) / 1000, (far.y - corner.y) / 1000];
+    this.plain.style.transform = `translate(${corner.x}px, ${corner.y}px) scale(${width}, ${height})`;
+    this.plain.hidden = !!scene.picture;
     clear(this.#context, this.camera);
     const grid = new Grid(scene);
     if (grid.isHex) this.#drawHexes(grid, corner, far);
