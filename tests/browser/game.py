@@ -30,6 +30,8 @@ window.WebSocket = class extends WebSocket {
 };
 """
 
+IS_SETTLED = "!!table.map && table.shaded === table.map && table.floor.cache.isCurrent"
+
 
 def centre(column, row):
     return {"x": round((column + 0.5) * SQUARE), "y": round((row + 0.5) * SQUARE)}
@@ -63,6 +65,7 @@ class Connection:
         self.page = page
         self.frames = []
         self.errors = []
+        self._requests = []
         page.set_default_timeout(PATIENCE_SECONDS * 1000)
         page.on("websocket", lambda socket: socket.on("framereceived", self._record))
         page.on("pageerror", lambda error: self.errors.append(error.message))
@@ -70,6 +73,15 @@ class Connection:
 
     def _record(self, frame):
         self.frames.append(frame)
+
+    def record_http(self):
+        self.page.on("requestfinished", lambda request: self._requests.append(request))
+
+    def answers(self):
+        """The HTTP answers and bodies since the last call. A reload loses them, so ask first."""
+        responses = [request.response() for request in list(self._requests)]
+        self._requests = self._requests[len(responses) :]
+        return [(response, response.body()) for response in responses]
 
     def _watch_policy(self, message):
         if "Content Security Policy" in message.text:
@@ -100,13 +112,29 @@ class Connection:
     def sees_label(self, entity, label):
         self.until("table.pieces.labels.get(arg)", entity, label)
 
+    def _colour(self, layer, place):
+        script = """(({x, y}, canvas) => {
+            const ratio = canvas.width / table.camera.width;
+            return [...canvas.getContext("2d").getImageData(x * ratio, y * ratio, 1, 1).data];
+        })(table.camera.toScreen(arg[1]), table.surface.querySelector(arg[0]))"""
+        return self.ask(script, [layer, centre(*place)])
+
+    def floor(self, place):
+        """The colour that is drawn under the fog there, to the nearest of black and full."""
+        return tuple(255 * (part > 127) for part in self._colour(".floor", place)[:3])
+
+    def shade(self, place):
+        """How the fog shows that square."""
+        alpha = self._colour(".fog", place)[3]
+        shades = {"clear": 10, "darkvision": 146, "remembered": 230, "dark": 256}
+        return next(name for name, limit in shades.items() if alpha < limit)
+
     def is_dark(self, place):
-        """Whether the fog, the second canvas, is all but opaque there."""
-        script = """(({x, y}, fog) => {
-            const ratio = fog.width / table.camera.width;
-            return fog.getContext("2d").getImageData(x * ratio, y * ratio, 1, 1).data[3] > 230;
-        })(table.camera.toScreen(arg), table.surface.querySelectorAll("canvas")[1])"""
-        return self.ask(script, centre(*place))
+        return self.shade(place) == "dark"
+
+    def settles(self):
+        """Wait until the latest map is drawn, with all its tiles."""
+        self.until(IS_SETTLED)
 
     def reads(self, text):
         expect(self.page.get_by_text(text).first).to_be_visible()
@@ -185,11 +213,13 @@ class Game:
     def link(self, viewer, base=None):
         return f"{base or self.server.url}/#room={self.id}&token={self.token(viewer)}"
 
-    def visit(self, url, script="", **options):
+    def visit(self, url, script="", record=False, **options):
         options.setdefault("viewport", {"width": 1000, "height": 640})
         context = self.browser.new_context(**options)
         context.add_init_script(TAP_SOCKETS + script)
         self.seats.append(seat := Connection(context.new_page()))
+        if record:
+            seat.record_http()
         seat.page.goto(url)
         return seat
 

@@ -51,7 +51,7 @@ def test_from_a_map_file_to_four_friends_playing(game):
     for name, link in links.items():
         friend = game.follow(link)
         friend.until("room.entities.size", expected=4)
-        friend.until("table.surface.querySelector('img').naturalWidth", expected=100)
+        friend.until("table.shaded?.tiles.layout.width", expected=100)
         friend.keys("n", "ArrowUp", "Enter")
         gm.tab("Timeline")
         gm.reads(f"Moved {name} 1 square")

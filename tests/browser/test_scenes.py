@@ -10,13 +10,12 @@ from descent_lease.core.geometry.grid import Grid
 from descent_lease.core.limits import SQUARE
 from tests.browser.game import CLERIC, GM, MIRA, MULE, RANGER, SLOW_LINK, TOBIN, centre
 
-PICTURE_WIDTH = "table.surface.querySelector('img:not([hidden])')?.naturalWidth"
+PICTURE_WIDTH = "table.floor.cache.isCurrent && table.shaded?.tiles?.layout.width"
 
-# Notes what each frame shows: the scene, its walls, its picture's width and whether Mule is there.
+# Notes what each frame shows: the scene, its picture's width and whether Mule is there.
 RECORD_FRAMES = """void (window.shown = new Set(), function note() {
-    const picture = table.surface.querySelector("img");
-    if (!table.surface.classList.contains("travelling")) shown.add([
-        room.scene.walls.length, picture.hidden ? 0 : picture.naturalWidth, room.entities.has(arg),
+    if (!table.surface.classList.contains("blank")) shown.add([
+        table.shaded.scene.scene, table.shaded.tiles.layout.width, room.entities.has(arg),
     ].join());
     requestAnimationFrame(note);
 }())"""
@@ -48,7 +47,7 @@ def test_a_players_page_follows_their_token_to_another_scene(game):
     mira.sees(RANGER, (6, 4))
     assert mira.ask("table.camera.centre") == centre(6, 4)
     mira.eventually(lambda: mira.is_dark((9, 3)), False)
-    assert set(mira.ask("[...shown]")) <= {"3,30,true", "1,0,false", "1,40,false"}
+    assert set(mira.ask("[...shown]")) <= {"main,30,true", "cellar,40,false"}
     mira.drag((6, 4), (2, 0))
     game.stores(RANGER, **centre(2, 0))
     mira.keys("d")
@@ -121,7 +120,9 @@ def test_a_dark_scene_shows_only_what_is_lit_or_within_darkvision(game):
     mira = game.join(MIRA)
     mira.eventually(lambda: [mira.is_dark((3, 6)), mira.is_dark((3, 1))], [False, True])
     game.call("PATCH", f"/entities/{RANGER}", json={"darkvision": 3 * SQUARE})
-    mira.eventually(lambda: mira.is_dark((3, 1)), False)
+    mira.eventually(lambda: [mira.shade((3, 6)), mira.shade((3, 1))], ["clear", "darkvision"])
+    game.call("PATCH", f"/entities/{RANGER}", json={"darkvision": 0})
+    mira.eventually(lambda: mira.shade((3, 1)), "remembered")
 
 
 def test_a_spectator_sees_through_a_token_and_can_grab_nothing(game):

@@ -62,8 +62,8 @@ test("a door is worked by its id, and a refusal shows that it is locked", async 
   const door = wall(0, 0, 9, 9, { door: "closed", id: "gate" });
   const { room } = await join(t, [door]);
   const { answer } = holdRequests(t);
-  const refused = assert.rejects(room.changeWall(0, { door: "open" }), { status: 423 });
-  assert.equal(await answer({}, 423), "/walls/gate?scene=main");
+  const refused = assert.rejects(room.changeWall(0, { door: "open" }), { status: 403 });
+  assert.equal(await answer({}, 403), "/walls/gate?scene=main");
   await refused;
   await answer({ walls: [{ ...door, door: "locked" }] });
   assert.equal(room.scene?.walls[0]?.door, "locked");
@@ -93,7 +93,7 @@ for (const isReviewed of [false, true])
     const short = { ...hero, x: 960 };
     const done = drag.drop();
     server.answer(isReviewed ? "pinned" : "finalised", short);
-    if (isReviewed) server.revoke(LeaseEndReason.Saved, LeaseEndCause.Approved, short);
+    if (isReviewed) server.revoke(LeaseEndReason.Finalised, LeaseEndCause.Approved, short);
     const [{ result, cause } = assert.fail()] = await done;
     assert.deepEqual(
       [result, cause, room.position(HERO)],

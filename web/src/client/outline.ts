@@ -6,7 +6,7 @@ import type { Point } from "./model.js";
 type Has = (column: number, row: number) => boolean;
 
 /** Two sides at least this long meet at a real corner, and not at a step of a slanting edge. */
-const CORNER_SIDE = 2;
+const CORNER_SIDE = 3;
 /** Points further apart than this lie on an edge that is smooth already. */
 const RIPPLE = 4;
 

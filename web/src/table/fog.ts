@@ -1,13 +1,12 @@
-/** The shade over the map: black where unexplored, dim where remembered, and cold by darkvision. */
+/** The shade over the map: black where unexplored, dim where remembered, and blue where unlit. */
 
 import { type Ground, type SceneMap, SQUARE } from "../client/index.js";
 import type { Camera } from "./camera.js";
 import { clear, newContext } from "./paint.js";
 
-const MEMORY_BRIGHTNESS = 0.36;
-/** Darker, so that it is not taken for ground that is seen by darkvision. */
-const DARK_MEMORY_BRIGHTNESS = 0.2;
-const DARKVISION_TINT = "rgb(26 44 84 / 0.56)";
+/** How much of the black is taken off remembered ground. */
+const MEMORY = "rgb(0 0 0 / 0.4)";
+const UNLIT_TINT = "rgb(26 44 84 / 0.56)";
 /** The shade fades in over this distance past a ground's edge, so that a wall's face shows. */
 const SPILL = SQUARE / 8;
 /** A blur costs more the wider it is. */
@@ -45,16 +44,16 @@ export class Fog {
     const corner = camera.toScreen({ x: 0, y: 0 });
     context.transform(camera.scale, 0, 0, camera.scale, corner.x, corner.y);
     context.globalCompositeOperation = "destination-out";
-    const memory = `rgb(0 0 0 / ${lit ? DARK_MEMORY_BRIGHTNESS : MEMORY_BRIGHTNESS})`;
-    if (explored) this.#fill(explored, memory);
+    if (explored) this.#fill(explored, MEMORY);
     else {
-      context.fillStyle = memory;
+      context.fillStyle = MEMORY;
       context.fillRect(0, 0, scene.width, scene.height);
     }
     this.#fill(inSight, "#000");
     if (lit) {
       context.globalCompositeOperation = "destination-over";
-      this.#fill(inSight, DARKVISION_TINT);
+      context.fillStyle = UNLIT_TINT;
+      context.fillRect(0, 0, scene.width, scene.height);
       context.globalCompositeOperation = "destination-out";
       this.#fill(lit, "#000");
     }

@@ -10,6 +10,7 @@ export type Context = CanvasRenderingContext2D;
 export const COLOURS = {
   night: "#14161a",
   ink: "#2b2723",
+  stone: "#75695a",
   paper: "#f6f0e2",
   gold: "#e6b866",
   wood: "#a5622b",

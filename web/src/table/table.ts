@@ -16,8 +16,8 @@ import { Camera } from "./camera.js";
 import { isDoorOn } from "./doors.js";
 import { Floor } from "./floor.js";
 import { Fog } from "./fog.js";
-import { Picture } from "./picture.js";
 import { Pieces } from "./pieces.js";
+import { Walls } from "./walls.js";
 
 const PLAYER_SQUARE_PIXELS = 52;
 /** A token stays this easy to hit, however far out the view is. */
@@ -62,8 +62,8 @@ export class Table extends Emitter<{ selection: [] }> {
   /** The map as the fog now shows it, which trails `map` while tiles are on their way. */
   shaded: SceneMap | null = null;
 
-  readonly picture = new Picture(this.camera, () => this.redrawAll());
-  readonly #floor = new Floor(this.camera);
+  readonly floor = new Floor(this.camera, () => this.redrawAll());
+  readonly #walls = new Walls(this.camera);
   readonly #fog = new Fog(this.camera);
   /** When the fog began to trail. */
   #waitingSince: number | null = null;
@@ -86,10 +86,9 @@ export class Table extends Emitter<{ selection: [] }> {
         role: "application",
         ariaLabel: "The table. Press ? for the keys.",
       },
-      this.#floor.plain,
-      this.picture.element,
-      this.#floor.lines,
+      this.floor.element,
       this.#fog.element,
+      this.#walls.element,
       this.pieces.element,
     );
     this.element = el("div", "table", this.surface, this.notices.banners, this.notices.toasts);
@@ -197,7 +196,7 @@ export class Table extends Emitter<{ selection: [] }> {
   /** One scene's or viewer's map must not lie under another's tokens, even for a frame. */
   forgetMap(): void {
     this.surface.classList.add("blank");
-    this.picture.cache.clear();
+    this.floor.cache.clear();
     this.shaded = null;
     this.redrawAll();
   }
@@ -215,13 +214,13 @@ export class Table extends Emitter<{ selection: [] }> {
   }
 
   #drawMap(map: SceneMap, now: number): void {
-    const { scene, inSight, tiles } = map;
-    this.picture.draw(tiles);
-    this.#floor.draw(scene, this.outlineWalls && !this.viewAs);
+    const { scene, inSight } = map;
+    this.floor.draw(map);
+    this.#walls.draw(map, this.outlineWalls && !this.viewAs);
     this.litDoors = scene.walls.filter(
       (wall) => wall.door && (!inSight || isDoorOn(inSight, wall)),
     );
-    const mayWait = this.shaded?.explored && this.shaded !== map && !this.picture.cache.isCurrent;
+    const mayWait = this.shaded?.explored && this.shaded !== map && !this.floor.cache.isCurrent;
     if (mayWait && this.#waitingSince === null) {
       this.#waitingSince = now;
       setTimeout(() => this.redrawAll(), TILE_WAIT_MS + 10);
