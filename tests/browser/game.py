@@ -30,6 +30,11 @@ window.WebSocket = class extends WebSocket {
 };
 """
 
+# Chromium keeps no copy of a body that is read straight into a blob.
+KEEP_BODIES = """
+Response.prototype.blob = async function () { return new Blob([await this.arrayBuffer()]); };
+"""
+
 IS_SETTLED = "!!table.map && table.shaded === table.map && table.floor.cache.isCurrent"
 
 
@@ -75,13 +80,14 @@ class Connection:
         self.frames.append(frame)
 
     def record_http(self):
+        self.page.add_init_script(KEEP_BODIES)
         self.page.on("requestfinished", lambda request: self._requests.append(request))
 
     def answers(self):
         """The HTTP answers and bodies since the last call. A reload loses them, so ask first."""
         responses = [request.response() for request in list(self._requests)]
         self._requests = self._requests[len(responses) :]
-        return [(response, response.body()) for response in responses]
+        return [(each, b"" if each.status == 304 else each.body()) for each in responses]
 
     def _watch_policy(self, message):
         if "Content Security Policy" in message.text:

@@ -1,6 +1,5 @@
 """The secret map, as a player's browser gets it and draws it."""
 
-
 import json
 import re
 from uuid import UUID, uuid4
@@ -57,7 +56,7 @@ def traces_of_the_vault(seat):
     found = set()
     pictures = [(r.url, body) for r, body in answers if "/tiles/" in r.url or "/picture" in r.url]
     assert {url.split("/")[-3] for url, _ in pictures} >= {str(level) for level in range(levels)}
-    for _, body in pictures:
+    for body in filter(None, (body for _, body in pictures)):
         pixels = pyvips.Image.new_from_buffer(body, "").colourspace("srgb").numpy().astype(int)
         if (np.minimum(pixels[..., 0], pixels[..., 2]) - pixels[..., 1] > 48).any():
             found.add("colour")
@@ -83,7 +82,9 @@ def test_a_walk_past_a_vault_brings_the_browser_no_trace_of_it(browser, shared_s
         for walk in [(3, 3), (6, 7), (8, 7)], [(8, 7), (8, 4)], [(8, 4), (11, 4)]:
             mira.drag(*walk)
             game.stores(RANGER, **centre(*walk[-1]))
-            mira.eventually(lambda end=walk[-1]: [mira.shade(end), mira.floor(end)], ["clear", GREEN])
+            mira.eventually(
+                lambda end=walk[-1]: [mira.shade(end), mira.floor(end)], ["clear", GREEN]
+            )
         assert (mira.shade((10, 6)), mira.floor((10, 6))) == ("dark", BLACK)
         assert traces_of_the_vault(mira) == set()
         # The same search does find the vault once it is revealed.
@@ -179,7 +180,7 @@ def test_the_console_reveals_covers_and_opens_the_map(game):
 
 def test_a_door_shows_as_locked_once_it_has_been_tried(game):
     game.api.update_wall(DOOR, door="locked")
-    game.api.update_entity(RANGER, **centre(6, 3))
+    game.api.update_entity(RANGER, **centre(6, 2.6))
     mira = game.join(MIRA)
     doors = "table.litDoors.map(wall => wall.door)"
     mira.until(doors, expected=["closed"])

@@ -26,16 +26,19 @@ function setUp(t: TestContext, spare?: number) {
   const alive = new Set<Blob>();
   const cache = new TileCache({
     decode: (file) => Promise.resolve((alive.add(file), file)),
-    release: (file) => assert(alive.delete(file)),
+    release(file) {
+      assert(alive.delete(file));
+    },
     onChange: () => undefined,
     spare,
   });
   /** Answer all that is asked until nothing more is, and say what was. */
   async function serve(): Promise<string[]> {
     const keys = [];
-    for (let next; (next = asked.shift()); await settle()) {
+    for (let next = asked.shift(); next; next = asked.shift()) {
       keys.push(next.key);
       next.answer(new Blob());
+      await settle();
     }
     return keys.sort();
   }
