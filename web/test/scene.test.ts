@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test, type TestContext } from "node:test";
 import { LeaseEndCause } from "../src/generated/lease-end-cause.js";
 import { LeaseEndReason } from "../src/generated/lease-end-reason.js";
-import { HERO, hero, join, midDrag, RIVAL, settle, wall } from "./script.js";
+import { away, HERO, hero, join, midDrag, RIVAL, settle, wall } from "./script.js";
 
 /** From now on, each request waits for the test to answer it. */
 function holdRequests(t: TestContext) {
@@ -43,6 +43,16 @@ test("a burst of changes is fetched one at a time, and every answer is shown", a
   }
   await answer({ name: "last" });
   assert.deepEqual([room.scene?.name, held], ["last", []]);
+});
+
+test("a player's saved drop asks for the new ground without waiting for a tick", async (t) => {
+  const { server, drag } = await midDrag(t);
+  const { answer } = holdRequests(t);
+  server.tick([], { sceneChanged: true });
+  await answer({ in_sight: { cell: 128, columns: 2, rows: 1, runs: [] } });
+  void drag.drop();
+  server.answer("finalised", away);
+  assert.equal(await answer({}), "/scene?scene=main");
 });
 
 test("a failed fetch of the scene is tried again", async (t) => {

@@ -278,6 +278,8 @@ export class Room extends Emitter<RoomEvents> {
       case "answer": {
         const holder = this.#entities.get(message.entity)?.holder;
         this.#leases.hearAnswer(message, holder === this.viewer);
+        // The next tick will say that the ground in sight has changed, but asking now is sooner.
+        if (message.finalised && this.map?.inSight) this.#scene.refresh();
         // A selection's grants come one by one; its positions wait to go together.
         if (this.#leases.all().some((lease) => lease.state === "asking")) return;
         break;

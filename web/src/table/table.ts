@@ -62,7 +62,10 @@ export class Table extends Emitter<{ selection: [] }> {
   /** The map as the fog now shows it, which trails `map` while tiles are on their way. */
   shaded: SceneMap | null = null;
 
-  readonly floor = new Floor(this.camera, () => this.redrawAll());
+  readonly floor = new Floor(this.camera, () => {
+    // While the fog waits, it hides what a tile adds, so only the last one is worth a frame.
+    if (this.#waitingSince === null || this.floor.cache.isCurrent) this.redrawAll();
+  });
   readonly #walls = new Walls(this.camera);
   readonly #fog = new Fog(this.camera);
   /** When the fog began to trail. */
