@@ -140,8 +140,9 @@ def main() -> None:
     ):
         load(game, options.map)
         # As in a real game, the GM has looked at the map before any player comes.
-        gm = game.join(GM, record=True, viewport=WINDOW)
-        gms_answers, layout = whole_map(gm), gm.ask("room.scene.tiles")
+        gm = game.join(GM, viewport=WINDOW)
+        whole_map(gm)
+        layout = gm.ask("room.scene.tiles")
         gm.page.close()
         player = game.join(MIRA, record=True, viewport=WINDOW, script=FIRST_VIEW)
         player.until("!!window.firstView")
@@ -159,9 +160,11 @@ def main() -> None:
         share = sum(explored["runs"][1::2]) / (explored["columns"] * explored["rows"])
         print(f"after a restart and a reload: the same {share:.0%} of the map is explored")
         answers += whole_map(player)
-    if options.picture:
-        left, right = put_together(gms_answers, layout), put_together(answers, layout)
-        left.join(right, "horizontal", shim=8, background=255).write_to_file(options.picture, Q=80)
+        if options.picture:
+            original = game.request("GET", "/picture").content
+            left = pyvips.Image.thumbnail_buffer(original, PANEL_PIXELS, height=10**6)[:3]
+            both = left.join(put_together(answers, layout), "horizontal", shim=8, background=255)
+            both.write_to_file(options.picture)
 
 
 if __name__ == "__main__":

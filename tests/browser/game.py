@@ -206,11 +206,14 @@ class Game:
         assert [error for seat in self.seats for error in seat.errors] == []
 
     def call(self, method, path, **more):
+        return self.request(method, path, **more).json()
+
+    def request(self, method, path, **more):
         url = f"{self.server.url}/api/rooms/{self.id}{path}"
         headers = {"Authorization": f"Bearer {self.server.token('admin')}"}
         response = httpx.request(method, url, headers=headers, trust_env=False, **more)
         assert response.is_success, response.text
-        return response.json()
+        return response
 
     def token(self, viewer):
         role = "gm" if viewer == GM else "player"

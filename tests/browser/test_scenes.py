@@ -118,11 +118,10 @@ def test_a_dark_scene_shows_only_what_is_lit_or_within_darkvision(game):
     game.call("PATCH", "/scenes/main", json={"dark": True})
     game.call("PATCH", f"/entities/{CLERIC}", json={"light": 2 * SQUARE})
     mira = game.join(MIRA)
-    mira.eventually(lambda: [mira.is_dark((3, 6)), mira.is_dark((3, 1))], [False, True])
+    # The room was explored before it went dark.
+    mira.eventually(lambda: [mira.shade((3, 6)), mira.shade((3, 1))], ["clear", "remembered"])
     game.call("PATCH", f"/entities/{RANGER}", json={"darkvision": 3 * SQUARE})
     mira.eventually(lambda: [mira.shade((3, 6)), mira.shade((3, 1))], ["clear", "darkvision"])
-    game.call("PATCH", f"/entities/{RANGER}", json={"darkvision": 0})
-    mira.eventually(lambda: mira.shade((3, 1)), "remembered")
 
 
 def test_a_spectator_sees_through_a_token_and_can_grab_nothing(game):

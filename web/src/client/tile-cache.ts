@@ -44,6 +44,7 @@ export class TileCache<Image> {
   #tiles: Tiles | null = null;
   /** In the order in which to fetch them. */
   #wanted: Entry<Image>[] = [];
+  #inView: Entry<Image>[] = [];
   #fetches = 0;
   #turns = 0;
 
@@ -51,7 +52,7 @@ export class TileCache<Image> {
 
   /** Whether every tile of the last view has come, and is up to date. */
   get isCurrent(): boolean {
-    return this.#wanted.every((entry) => !entry.isOutdated && !entry.isFetching);
+    return this.#inView.every((entry) => !entry.isOutdated && !entry.isFetching);
   }
 
   /** What to draw for this view, bottom first. `scale` is screen pixels to a raw unit. */
@@ -63,6 +64,7 @@ export class TileCache<Image> {
       .covering(view, tiles.levelFor(scale))
       .sort((a, b) => away(a) - away(b))
       .map((tile) => this.#use(tile));
+    this.#inView = inView;
     const gaps = inView.filter((entry) => entry.image === undefined);
     // The top tile covers the whole scene, so it can stand in for any other.
     const top = gaps.length ? tiles.covering(view, tiles.layout.levels - 1) : [];
@@ -82,7 +84,7 @@ export class TileCache<Image> {
   /** Free every tile, and stop fetching until the next `show`. */
   clear(): void {
     this.#forget(Infinity);
-    this.#wanted = [];
+    this.#wanted = this.#inView = [];
     this.#tiles = null;
   }
 
