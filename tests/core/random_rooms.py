@@ -9,6 +9,7 @@ from descent_lease.core.state.wall import Wall, Walls
 WIDTH = 30_000
 # Walls and entities share this lattice, so lines graze walls' ends and centres lie on walls.
 LINES = range(0, 4097, 512)
+DOORWAY = (2048, 1024, 2048, 3072)
 RADII = (1024, 1500, 2560)
 WALL_KINDS = (
     *[{}] * 3,
@@ -52,7 +53,7 @@ def lights(dice):
 
 def scene(dice, name):
     """It has no entities yet. Its first wall is a door."""
-    walls = [Wall(2048, 1024, 2048, 3072, door=dice.choice(("open", "closed")))]
+    walls = [Wall(*DOORWAY, door=dice.choice(("open", "closed")))]
     walls += [wall(dice) for _ in range(dice.randint(1, 7))]
     settings = {"fog": dice.random() < 0.9, "dark": dice.random() < 0.6, "lights": lights(dice)}
     return Scene(WIDTH, WIDTH, walls=Walls(walls).with_ids(name), **settings)

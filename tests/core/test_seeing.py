@@ -103,9 +103,9 @@ def test_a_token_centred_on_a_wall_sees_is_seen_and_steps_off():
 
 @pytest.mark.parametrize("hidden", [False, True])
 def test_a_door_cannot_be_shut_across_a_centre_unless_saying_so_would_give_it_away(hidden):
-    door = Wall(*at(6, 5, 6, 7), door="open")
+    door = Wall(*at(6, 5, 6, 7), door="open", id="door")
     table = Table(hero(), beast(6, 6, hidden=hidden), walls=[door])
-    table.bench.change(doors.work_door, ANA, None, 0, {"door": "closed"})
+    table.bench.change(doors.work_door, ANA, None, "door", {"door": "closed"})
     assert [type(each) for each in table.bench.outcomes] == ([] if hidden else [Conflict])
     assert (table.bench.write is not None) == hidden
 

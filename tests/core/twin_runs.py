@@ -14,7 +14,7 @@ from descent_lease.core.errors import Refused
 from descent_lease.core.ids import MAIN_SCENE
 from descent_lease.core.state.entity import entity_to_json
 from descent_lease.core.state.room import RoomState, Settings, room_of
-from descent_lease.core.state.wall import Wall, Walls
+from descent_lease.core.state.wall import Wall, Walls, make_wall_ids
 from descent_lease.core.views.projection import project_scene, project_wall
 from descent_lease.core.views.watching import choose_scene
 from tests.core import random_rooms as rooms
@@ -36,6 +36,7 @@ WANTED = (None, MAIN_SCENE, "attic", "cellar")
 # No drag of the open game enters the vault, because it is off that game's lattice.
 CORNERS = [(2600, 2600), (2990, 2600), (2990, 2990), (2600, 2990)]
 VAULT = list(Walls(Wall(*CORNERS[n - 1], *CORNERS[n]) for n in range(4)).with_ids("vault"))
+(DOOR,) = make_wall_ids(MAIN_SCENE, [rooms.DOORWAY], set())
 VAULT_POINTS = [(x, y) for x in (2700, 2800, 2900) for y in (2700, 2800, 2900)]
 FAR_POINTS = [(x, y) for x in (20_000, 21_000) for y in (0, 2048, 4096)]
 
@@ -380,7 +381,7 @@ class Playwright:
             case 11:
                 self._both("look", dice.choice(WANTED), self.role == "spectator")
             case 12 | 13 if self.role != "spectator":
-                door = dice.choice((0, 0, 0, dice.randrange(12), VAULT[-1].id))
+                door = dice.choice((DOOR, DOOR, DOOR, None, VAULT[-1].id))
                 self._both("settle", True)
                 self._both("work_door", dice.choice(WANTED), door, dice.choice(("open", "closed")))
             case 14 | 15 | 16:

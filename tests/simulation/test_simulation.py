@@ -55,6 +55,18 @@ FAULTS = {
         "for lease in moved[:1]]",
         invariants.STORED_FIRST,
     ),
+    "an unseen wall blocks": (
+        "core/leases/walking.py",
+        "_blind_path(lease) if map_is_secret else None",
+        "None",
+        invariants.TRUE_CAUSE,
+    ),
+    "a wall in plain sight cuts a move short": (
+        "core/leases/walking.py",
+        "not scene.visibility.sees_point(lease.holder.viewer, x, y)",
+        "True",
+        invariants.BLIND,
+    ),
     "half a batch made": (
         "server/http/changes.py",
         "enumerate(self.changes)",
@@ -73,6 +85,7 @@ EXPECTED = (
     *(f"stored: {kind}" for kind in ("batch", "count", "send", "undo", "checkout", "approve")),
     *(f"ended: {cause}" for cause in ("Expired", "Turn", "StoppedShort", "Refused", "Group")),
     *("moves acknowledged", "groups acknowledged", "paths round a wall", "changes of scene"),
+    *("moves cut short", "rejected: blocked", "stored: door"),
     *("node fails over", "calls to be retried", "repeats answered", "refused: PreconditionFailed"),
 )
 

@@ -59,7 +59,8 @@ def walls(dice):
 
 
 def scene(dice):
-    return Scene(dice.choice((SIDE, 3000)), SIDE, fog=dice.random() < 0.8, walls=walls(dice))
+    fog, map = dice.random() < 0.8, dice.choice(("explored", "explored", "explored", "open"))
+    return Scene(dice.choice((SIDE, 3000)), SIDE, fog=fog, map=map, walls=walls(dice))
 
 
 def room(dice):

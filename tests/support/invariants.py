@@ -2,13 +2,15 @@
 
 The judge does not predict what the room will do. It keeps what each connection has been told, and
 the room as stored, and checks each message and write against those. It reads the room's lease
-table only to learn where dragged entities are shown, since a holder who has left is told nothing.
+table only to learn where dragged entities are shown and by what trail, since a holder who has left
+is told nothing.
 """
 
+import math
 from collections import Counter
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import count
+from itertools import count, pairwise
 from typing import Any, NamedTuple
 
 from descent_lease.core import codes
@@ -32,10 +34,13 @@ WHOLE_STEP = "a step is stored whole, and its events are consecutive"
 STORED_FIRST = "nothing is acknowledged before it is stored"
 WALKABLE = "a player's stored move has a walkable path"
 WHOLE_GROUP = "a group drop is all or nothing"
+BLIND = "a move ends just short of an unseen wall, and one in plain sight blocks it"
 AS_JUDGED = "an approval stores the very path that was judged"
 TRUE_CAUSE = "a LeaseRevoked has a true cause"
 
 LEASE_TICKS, TICK_HZ = 40, 20
+# A blind move ends a sixteenth of a square short of its wall, give or take some rounding.
+JUST_SHORT = 80
 CAUSE_NAMES = {value: name for name, value in vars(LeaseEndCause).items() if name[0] != "_"}
 SAVED_CAUSES = (codes.CAUSE_SAVED, codes.CAUSE_APPROVED, codes.CAUSE_STOPPED_SHORT)
 
@@ -81,6 +86,7 @@ class Judge:
         self._rows = {}
         self._walls = {}
         self._gms = set()
+        self._latest = {}  # This is the room's latest lease on each entity, even if it has ended.
         self._saved = {}  # These are the moves of the group whose answer comes next.
         # These are set while the room is hearing the outcome of a write.
         self._before = self._kept = self._lost = None
@@ -178,10 +184,11 @@ class Judge:
         earlier = [each for each in self._unanswered[link].values() if each.number < asked.number]
         require(all(each.group[0] != id for each in earlier), ANSWERED, asked, "overtook", earlier)
         if answer.granted:
+            self._latest[id] = self._table()[id]
             self._check_grant(link, id, asked, answer)
         elif answer.finalised:
             self._check_saved(self._end(link, id), asked, (answer.x, answer.y))
-            self._check_group_saved(asked)
+            self._check_group_saved(link, asked)
         else:
             self.counts[f"rejected: {codes.REJECTION_NAMES[answer.rejection]}"] += 1
             if asked.verb == codes.RELEASE:
@@ -211,6 +218,7 @@ class Judge:
                 member = self.beliefs.get(each)
                 require(member and member.link is link and not member.review, WHOLE_GROUP, asked)
                 member.at, member.review = self._dragged_to(member, asked), asked.group
+            self._check_paths(self.room, link, asked.group)
         belief.since, belief.at = asked.number, at
 
     def _withdraw(self, belief):
@@ -246,14 +254,16 @@ class Judge:
         spec = self.room.entity(belief.anchor.id)
         require((spec.x, spec.y) == at, STORED_FIRST, at, spec)
         if release is not None:
-            is_as_dragged = self._dragged_to(belief, release) in (at, None)
+            lease, dropped_at = self._latest[spec.id], self._dragged_to(belief, release)
+            require(at == _path_of(lease)[-1], STORED_FIRST, belief, release)
+            require(dropped_at in (lease.trail()[-1], None), AS_DRAGGED, belief, release)
             is_unmoved = _place(spec) == _place(belief.anchor)
-            require(is_as_dragged, STORED_FIRST if is_unmoved else AS_DRAGGED, belief, release)
             self._saved[spec.id] = not is_unmoved
 
-    def _check_group_saved(self, release):
+    def _check_group_saved(self, link, release):
         saved, self._saved = self._saved, {}
         require(saved.keys() == set(release.group), WHOLE_GROUP, release, saved)
+        self._check_paths(self._before if any(saved.values()) else self.room, link, release.group)
         if moved := {id for id, has_moved in saved.items() if has_moved}:
             steps = [{move.entity for move in step.events} for step in self._kept.steps]
             require(moved in steps, WHOLE_GROUP, release, self._kept)
@@ -276,7 +286,9 @@ class Judge:
         if cause in SAVED_CAUSES:
             at = revoked.x, revoked.y
             self._check_saved(belief, release if cause == codes.CAUSE_SAVED else None, at)
-            require(cause != codes.CAUSE_APPROVED or belief.at in (at, None), AS_JUDGED, belief)
+            lease = self._latest[anchor.id]
+            is_as_judged = at == _path_of(lease)[-1] and belief.at in (lease.trail()[-1], None)
+            require(cause != codes.CAUSE_APPROVED or is_as_judged, AS_JUDGED, belief)
 
     def _is_true(self, cause, belief, release):
         room, link, anchor = self.room, belief.link, belief.anchor
@@ -319,7 +331,7 @@ class Judge:
             case codes.CAUSE_ACCESS_REVOKED:
                 return self._kept and any(each.id == link.viewer for each in self._kept.viewers)
             case codes.CAUSE_BLOCKED:
-                return release and not link.gm and self._meets_a_wall(belief, release)
+                return release and any(self._is_blocked(link, id) for id in release.group)
             case codes.CAUSE_NOT_SAVED:
                 return release and self._lost
             case codes.CAUSE_GROUP:
@@ -329,11 +341,46 @@ class Judge:
                 return belief.review and self.is_shutting_down
         return False
 
-    def _meets_a_wall(self, belief, release):
-        anchor, end = belief.anchor, self._dragged_to(belief, release)
-        if end is None or len(release.group) > 1:
-            return True
-        return not sight.is_walkable(self.room.scenes[anchor.scene], [(anchor.x, anchor.y), end])
+    def _ways_to_a_wall(self, room, link, id):
+        """The trail and the straight line, each as far as a wall, and whether the holder sees that.
+
+        There are none if either can be walked.
+        """
+        lease = self._latest[id]
+        scene, trail = room.scenes[lease.scene.id], lease.trail()
+        ways = [sight.until_wall(scene, route) for route in (trail, [trail[0], trail[-1]])]
+        if link.gm or None in ways:
+            return []
+        if not scene.fog or scene.map == "open":
+            return [(way, True) for way in ways]
+        return [(way, sight.sees_the_end(room, link.viewer, lease.scene.id, way)) for way in ways]
+
+    def _is_blocked(self, link, id):
+        ways = self._ways_to_a_wall(self.room, link, id)
+        return ways and all(is_seen is not False for _, is_seen in ways)
+
+    def _check_paths(self, room, link, group):
+        """Judge where a drop that was not blocked is to end, in the room as it was at the drop."""
+        leases, cuts = [self._latest[id] for id in group], []
+        for id, lease in zip(group, leases, strict=True):
+            if ways := self._ways_to_a_wall(room, link, id):
+                unseen = [way for way, is_seen in ways if not is_seen]
+                require(unseen, BLIND, "it was in plain sight", ways)
+                cuts.append((lease.path, unseen))
+        if not cuts:
+            require(
+                all(_path_of(each)[-1] == each.trail()[-1] for each in leases), AS_DRAGGED, group
+            )
+            return
+        self.counts["groups cut short" if len(group) > 1 else "moves cut short"] += 1
+        # One of them has reached its wall, and none has gone further than that one.
+        furthest = max(_length(_path_of(lease)) for lease in leases)
+        at_a_wall = [
+            path
+            for path, ways in cuts
+            if any(math.dist(path[-1], way[-1]) <= JUST_SHORT for way in ways)
+        ]
+        require(any(furthest <= _length(path) + 2 for path in at_a_wall), BLIND, cuts, furthest)
 
     def _must_leave(self, link, id):
         """Whether the step that was just stored gives reason for a new snapshot."""
@@ -359,7 +406,7 @@ class Judge:
         told = {id_of(state.key): plain(state) for state in snapshot.entities}
         expected = sight.view(room, link, snapshot.scene, self._table())
         _check_same(link, told, expected)
-        self._walls[link] = sight.walls_known(room, link, snapshot.scene)
+        self._walls[link] = sight.doors(room, snapshot.scene)
 
     def _check_news(self, link, news):
         mirror, kind = self.mirrors[link], (link, type(news))
@@ -375,8 +422,9 @@ class Judge:
             changed_hands = id in self._changed_hands or self._leases.get(id) is not table.get(id)
             require(plain(state) != known or changed_hands, ONLY_NEWS, link, state)
             require(not state.returned or (known and changed_hands), ONLY_NEWS, link, state)
+        require(link.gm or not news.doors, TRUE_MIRROR, link, news)
         if news.scene_changed:
-            self._walls[link] = sight.walls_known(self.room, link, mirror.scene)
+            self._walls[link] = sight.doors(self.room, mirror.scene)
         else:
             for index, door in news.doors:
                 self._walls[link][index][1] = codes.DOOR_STATES[door]
@@ -399,8 +447,8 @@ class Judge:
             require(stays or mirror.scene == sight.scene_for(room, link), TRUE_MIRROR, link)
             expected = sight.view(room, link, mirror.scene, table)
             _check_same(link, mirror.entities, expected)
-            walls = sight.walls_known(room, link, mirror.scene)
-            require(self._walls[link] == walls, TRUE_MIRROR, link, self._walls[link], walls)
+            doors = sight.doors(room, mirror.scene)
+            require(not link.gm or self._walls[link] == doors, TRUE_MIRROR, link, doors)
             require(mirror.paused == room.settings.paused, TRUE_MIRROR, link, "paused")
             require(tick % TICK_HZ or (link, Delta) in self._heard, TRUE_MIRROR, link, "no delta")
         self._leases = table
@@ -419,6 +467,16 @@ def after(room, write):
 def _check_same(link, told, expected):
     for id in told | expected:
         require(told.get(id) == expected.get(id), TRUE_MIRROR, link, told.get(id), expected.get(id))
+
+
+def _path_of(lease):
+    """A drop at the anchor is given no path."""
+    trail = lease.trail()
+    return trail[:1] if trail[0] == trail[-1] else lease.path
+
+
+def _length(path):
+    return sum(math.dist(a, b) for a, b in pairwise(path))
 
 
 def _place(spec):

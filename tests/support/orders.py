@@ -142,7 +142,8 @@ def random_order(dice, world):
         case 0 | 1:
             return order("override", rulings.override, target, "", entities=(target,))
         case 2 | 3:
-            door = dice.choice((1, 2, 5)), {"door": dice.choice(("open", "closed"))}
+            id = dungeon.WALL_IDS[dice.choice((1, 2, 5))]
+            door = id, {"door": dice.choice(("open", "closed"))}
             return order("door", doors.work_door, None, *door, actor=dice.choice(dungeon.PLAYERS))
         case 4 | 5 | 6:
             party = [target, *dice.sample(dungeon.ENTITIES, dice.randint(0, 2))]

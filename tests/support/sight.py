@@ -3,6 +3,8 @@
 It covers entities of one square, in daylight, among plain walls and doors.
 """
 
+import math
+from fractions import Fraction
 from functools import lru_cache
 from itertools import pairwise
 
@@ -36,6 +38,40 @@ def _is_clear(walls, start, end, may_lie_on):
 def is_walkable(scene, path):
     solid = [wall for wall in scene.walls if wall.move]
     return all(_is_clear(solid, tuple(a), tuple(b), [tuple(a)]) for a, b in pairwise(path))
+
+
+def until_wall(scene, route):
+    """The route as far as the exact point at which it first meets a wall, or None if none does."""
+    solid = [wall for wall in scene.walls if wall.move]
+    for at, (start, end) in enumerate(pairwise(route)):
+        if met := [wall for wall in solid if not _is_clear([wall], start, end, [start])]:
+            share = min(_share_before(start, end, wall[:2], wall[2:4]) for wall in met)
+            return [*route[: at + 1], _between(start, end, share)]
+    return None
+
+
+def _share_before(start, end, a, b):
+    if closing := _side(a, b, start) - _side(a, b, end):
+        return Fraction(_side(a, b, start), closing)
+    axis = start[0] == end[0]
+    return min(Fraction(each[axis] - start[axis], end[axis] - start[axis]) for each in (a, b))
+
+
+def _between(start, end, share):
+    return tuple(a + (b - a) * share for a, b in zip(start, end, strict=True))
+
+
+def sees_the_end(room, viewer, scene, route):
+    """Whether they see where a route ends. It is None at the very edge of their sight."""
+    end, back = route[-1], min(1, 2 / math.dist(*route[-2:]))
+    x, y = _between(end, route[-2], back)
+    near = [(round(x) + dx, round(y) + dy) for dx in (-2, 0, 2) for dy in (-2, 0, 2)]
+    there = room.scenes[scene]
+    solid = [wall for wall in there.walls if wall.move]
+    near = [each for each in near if _is_clear(solid, route[-2], each, [route[-2]])]
+    theirs = eyes(room, viewer, scene)
+    verdicts = {any(_in_sight(there, eye, each) for eye in theirs) for each in near}
+    return verdicts.pop() if len(verdicts) == 1 else None
 
 
 def _in_sight(scene, eye, point):
@@ -123,9 +159,6 @@ def view(room, link, scene, leases):
     return states
 
 
-def walls_known(room, link, scene):
-    """Each wall's ends and the state of its door. A shut secret door is a wall to a player."""
-    return [
-        [wall[:4], wall.door if link.gm or not wall.secret or wall.door == "open" else None]
-        for wall in room.scenes[scene].walls
-    ]
+def doors(room, scene):
+    """Each wall's ends and the state of its door, as a GM knows them."""
+    return [[wall[:4], wall.door] for wall in room.scenes[scene].walls]

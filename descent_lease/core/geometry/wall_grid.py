@@ -213,7 +213,15 @@ class WallGrid:
         """The index of a wall that stops the step, or NO_WALL. One may always step off a wall."""
         return self._obstacle(from_x, from_y, x, y, _STOPS_MOVES)
 
-    def _obstacle(self, x0: i64, y0: i64, x1: i64, y1: i64, sense: i64) -> i64:
+    def walls_in_the_way(self, from_x: i64, from_y: i64, x: i64, y: i64) -> list[Wall]:
+        """Every wall that stops the step, in no order, and some perhaps more than once."""
+        met: list[Wall] = []
+        self._obstacle(from_x, from_y, x, y, _STOPS_MOVES, met)
+        return met
+
+    def _obstacle(
+        self, x0: i64, y0: i64, x1: i64, y1: i64, sense: i64, met: list[Wall] | None = None
+    ) -> i64:
         starts, entries = self._starts, self._entries
         dx, dy = x1 - x0, y1 - y0
         left, right, top, bottom = min(x0, x1), max(x0, x1), min(y0, y1), max(y0, y1)
@@ -250,6 +258,9 @@ class WallGrid:
                 if effect & _CLEAR_FROM_LEFT and side_0 <= 0:
                     continue
                 if effect & _CLEAR_FROM_RIGHT and side_0 >= 0:
+                    continue
+                if met is not None:
+                    met.append(self.walls[index])
                     continue
                 if sense == _STOPS_MOVES or not effect & (_LIMITED | _DEPENDS_ON_DISTANCE):
                     return index

@@ -52,20 +52,33 @@ def wall_across(grid: WallGrid, path: Path) -> int | None:
 
 
 def walk_until_wall(grid: WallGrid, trail: Path) -> Path:
-    """The trail as far as it can be walked, which is to within a unit or two of the first wall."""
+    """The trail as far as it can be walked, which is to within a few units of the first wall."""
     for at in range(len(trail) - 1):
-        start, (x, y) = trail[at], trail[at + 1]
-        if not _can_walk(grid, start, (x, y)):
-            clear, blocked, reached = 0.0, 1.0, start
-            while (blocked - clear) * math.dist(start, (x, y)) > 1:
-                share = (clear + blocked) / 2
-                point = _between(start, (x, y), share)
-                if _can_walk(grid, start, point):
-                    clear, reached = share, point
-                else:
-                    blocked = share
-            return [*trail[: at + 1], reached]
+        start, end = trail[at], trail[at + 1]
+        if met := grid.walls_in_the_way(start[0], start[1], end[0], end[1]):
+            share = min([_share_before(wall, start, end) for wall in met])
+            short = _between(start, end, max(0.0, share - 1 / math.dist(start, end)))
+            return [*trail[: at + 1], (walkable_near(grid, start, short) or [start])[0]]
     return trail
+
+
+def walkable_near(grid: WallGrid, start: Point, end: Point) -> Path:
+    """Those of a rounded end and its neighbours that a step can reach, with the end first.
+
+    Rounding can put the end of a step on a wall, or bend it onto a corner that it passed closely.
+    """
+    near = [(end[0] + dx, end[1] + dy) for dx in (0, -1, 1) for dy in (0, -1, 1)]
+    return [point for point in near if _can_walk(grid, start, point)]
+
+
+def _share_before(wall: Wall, start: Point, end: Point) -> float:
+    """How much of a step is taken before it touches a wall that is in its way."""
+    x, y = start
+    dx, dy = end[0] - x, end[1] - y
+    ax, ay, bx, by = wall.ax - x, wall.ay - y, wall.bx - x, wall.by - y
+    if slant := dx * (by - ay) - dy * (bx - ax):
+        return (ax * by - ay * bx) / slant
+    return min(ax * dx + ay * dy, bx * dx + by * dy) / (dx * dx + dy * dy)
 
 
 def length_of(path: Path) -> float:

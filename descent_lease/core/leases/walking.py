@@ -57,7 +57,11 @@ def _blind_path(lease: Lease) -> Path | None:
 
 
 def _if_walkable(lease: Lease, path: Path) -> Path:
-    """Rounding the end of a shortened path can make it graze a wall. Then its last leg goes."""
-    if movement.wall_across(lease.scene.grid, path) is None:
+    """Move the rounded end of a shortened path off any wall. Failing that, its last leg goes."""
+    scene = lease.scene
+    if movement.wall_across(scene.grid, path[-2:]) is None:
         return path
+    for x, y in movement.walkable_near(scene.grid, path[-2], path[-1]):
+        if 0 <= x <= scene.width and 0 <= y <= scene.height:
+            return [*path[:-1], (x, y)]
     return path[:-1] if len(path) > 2 else [path[0], path[0]]
