@@ -44,8 +44,8 @@ def work_door(transaction: Transaction, wanted: str | None, id: str | None, fiel
     if room.settings.turn is not None and set(near).isdisjoint(room.settings.turn):
         raise Forbidden("it is not your turn")
     doors = [walls[each] for each in stacked_doors(walls, index)]
-    if any(each.door == "locked" for each in doors):
-        raise DoorLocked(scene, id)
+    if locked := [each.id for each in doors if each.id and each.door == "locked"]:
+        raise DoorLocked(scene, locked[0])
     if fields["door"] == "closed":
         # An entity that the player cannot see does not count, or the refusal would give it away.
         seen = live.seen_by(player, False, transaction.world.tick)

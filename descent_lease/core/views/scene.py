@@ -53,6 +53,10 @@ class LiveScene:
     def watch(self, connection: Connection, tick: int) -> int:
         """Add a connection, send it a snapshot, and return the snapshot's size."""
         connection.scene = self.id
+        if not connection.gm and not self.visibility.is_watched_by(connection.viewer):
+            # Their map was not checked while they were away, so the next step of any kind, even a
+            # secret one, would find it changed. They fetch it after the snapshot anyway.
+            self.maps_shown.pop(connection.viewer, None)
         self.visibility.add(connection)
         return self.broadcaster.send_snapshot(connection, tick)
 
@@ -67,6 +71,8 @@ class LiveScene:
     def follow_entities(self, ids: list[str]) -> None:
         stored = self._room.scenes[self.id].entities
         changed: list[tuple[Entity, EntitySpec]] = []
+        # Each has its observers so far. A new one may not learn that it was elsewhere before.
+        moved: list[tuple[Entity, int]] = []
         for id in dict.fromkeys(ids):
             key, spec = key_of(id), stored.get(id)
             entity = self.entities.get(key)
@@ -80,19 +86,24 @@ class LiveScene:
             else:
                 if entity.is_gone or spec.x != before.x or spec.y != before.y:
                     self.broadcaster.placed(entity)
+                    moved.append((entity, self._observers_of(entity)))
                 entity.take(spec)
             entity.is_gone = spec is None
             self.broadcaster.changed(entity)
             changed.append((entity, before))
         self.broadcaster.look_again(self.visibility.follow_entities(changed))
         moved_eyes = 0
-        for entity, before in changed:
-            if entity.spec.x != before.x or entity.spec.y != before.y:
-                moved_eyes |= self._watching(False) if entity.is_in_party else entity.observed_by
+        for entity, observers in moved:
+            moved_eyes |= observers & self._observers_of(entity)
         if moved_eyes and self._room.scenes[self.id].fog:
             self._ask_to_fetch(moved_eyes)
         for entity in self.visibility.follow_lights([entity for entity, _ in changed]):
             self.broadcaster.look_at(entity)
+
+    def _observers_of(self, entity: Entity) -> int:
+        if entity.is_gone:
+            return 0
+        return self._watching(False) if entity.is_in_party else entity.observed_by
 
     def follow_settings(self) -> None:
         before, settings = self._settings, self._room.settings
@@ -133,16 +144,27 @@ class LiveScene:
         self.broadcaster.look_again(self.visibility.follow_walls(self.grid))
         if is_same_layout:
             for index in changed:
-                self._tell_of_wall(index, before[index], after[index])
+                self._tell_gms_of_wall(index, before[index], after[index])
+        # What players are told must not depend on what else the step did to the list of walls.
+        old = [before[index] for index in changed] if is_same_layout else before
+        new = [after[index] for index in changed] if is_same_layout else after
+        doors = {wall.id: wall for wall in old if wall.door}
+        for wall in new:
+            if wall.door and wall.id in doors and doors[wall.id][:4] == wall[:4]:
+                self._tell_players_of_door(doors[wall.id], wall)
 
-    def _tell_of_wall(self, index: int, before: Wall, after: Wall) -> None:
+    def _tell_gms_of_wall(self, index: int, before: Wall, after: Wall) -> None:
         if before == after:
             return
         if before._replace(door=after.door) == after:
             self.broadcaster.door_changed(self.visibility.gms, index, after.door)
         else:
             self.broadcaster.scene_changed(self.visibility.gms)
-        if project_wall(before, False).door == project_wall(after, False).door:
+
+    def _tell_players_of_door(self, before: Wall, after: Wall) -> None:
+        shown, was_shown = project_wall(after, False).door, project_wall(before, False).door
+        # A door that comes or goes is left to `map_is`, like a plain wall that is made a door.
+        if (shown == "open") == (was_shown == "open"):
             return
         seen_by = self._watching(False)
         if self._room.scenes[self.id].fog:
