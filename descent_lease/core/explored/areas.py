@@ -7,12 +7,10 @@ import shapely
 
 from descent_lease.core.explored.ground import Cells, Patch
 from descent_lease.core.explored.layout import Segments
-from descent_lease.core.explored.stretches import Stretches, union
+from descent_lease.core.explored.stretches import SHORTEST, Stretches, union
 
 # An area drawn along a wall takes in that wall, though rounding may put it just outside.
 _MARGIN = 2
-# A shorter part of a wall is only the tip of one that meets the area from outside.
-_SHORTEST = 16
 
 
 def ground_within(area: Sequence[Sequence[int]], cells: Cells) -> Patch:
@@ -43,7 +41,7 @@ def walls_within(area: Sequence[Sequence[int]], walls: Segments) -> Stretches:
     for index in np.flatnonzero(shapely.intersects(shape, lines) & ~inside).tolist():
         track = walls.pieces[index][0]
         for part in shapely.get_parts(shape.intersection(lines[index])):
-            if part.length >= _SHORTEST:
+            if part.length >= SHORTEST:
                 start, end = part.bounds[track.line.is_steep :: 2]
                 found.setdefault(track, []).append((round(start), round(end)))
     return {track: union(spans) for track, spans in found.items()}

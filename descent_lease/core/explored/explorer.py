@@ -114,7 +114,10 @@ class Explorer:
             there = spec._replace(x=x, y=y)
             torch = light_of(there)
             lit_by = lights if lights is None or torch is None else [*lights, torch]
-            memory.take(Look(layout, memory.ground.cells, Eye.of(there), lit_by), layout)
+            look = Look(layout, memory.ground.cells, Eye.of(there), lit_by)
+            # Rounding may have put this place on a wall that the path only runs along, or past it.
+            if not look.is_by_a_wall:
+                memory.take(look, layout)
             yield
 
     def _change_ground(self, event: events.GroundChanged) -> None:

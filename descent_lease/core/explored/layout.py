@@ -8,6 +8,7 @@ from cachetools import LRUCache
 from numpy.typing import NDArray
 
 from descent_lease.core.explored.stretches import (
+    Piece,
     Stretches,
     Track,
     straighten,
@@ -18,7 +19,6 @@ from descent_lease.core.state.wall import Wall
 from descent_lease.core.views.projection import project_wall
 
 Floats = NDArray[np.float64]
-Piece = tuple[Track, int, int]
 
 # A line of sight is blocked once the walls that it crosses weigh this much.
 OPAQUE = 2
@@ -42,7 +42,7 @@ class Segments(NamedTuple):
 
 def _column(track: Track, start: int, end: int) -> tuple[float, ...]:
     line, kind = track
-    a, b = line.point(start), line.point(end)
+    a, b = line.exact_point(start), line.exact_point(end)
     clear_side = {None: 0, "left": 1, "right": -1}[kind.one_way]
     if kind.door and a != kind[:2]:  # A door's sides are named by its own ends.
         clear_side = -clear_side
@@ -79,14 +79,12 @@ def layout_of(walls: Iterable[Wall]) -> Layout:
     """A door changes far more often than the plain walls do, so those are kept ready apart."""
     key = tuple(walls)
     if (layout := _layouts.get(key)) is None:
-        is_shown = [bool(wall.door) and (wall.door == "open" or not wall.secret) for wall in key]
-        if any(is_shown):
-            plain = layout_of(wall for wall, shown in zip(key, is_shown, strict=True) if not shown)
-            layout = _with_doors(
-                plain, [w for w, shown in zip(key, is_shown, strict=True) if shown]
-            )
+        if any(wall.door and not wall.secret for wall in key):
+            plain = layout_of(wall for wall in key if wall.secret or not wall.door)
+            layout = _with_doors(plain, [wall for wall in key if wall.door and not wall.secret])
         else:
-            layout = _plain_layout(key)
+            opened = [wall for wall in key if wall.door == "open"]
+            layout = _with_doors(_plain_layout(key), opened)
         _layouts[key] = layout
     return layout
 
@@ -96,13 +94,17 @@ def _as_players_know(walls: Iterable[Wall]) -> list[Wall]:
 
 
 def _plain_layout(walls: tuple[Wall, ...]) -> Layout:
-    disguised = _as_players_know(wall for wall in walls if wall.door)
-    plain = straighten(_as_players_know(wall for wall in walls if not wall.door), disguised)
+    doors = [wall for wall in walls if wall.door]
+    plain = straighten(
+        _as_players_know(wall for wall in walls if not wall.door),
+        _as_players_know(door._replace(door=None) for door in doors if door.door == "open"),
+        _as_players_know(door._replace(door=None) for door in doors),
+    )
     stretches = stretches_of(plain)
     # Whether these are clear depends on the distance to each, so they must not be run together.
-    apart = [wall for wall in plain if _depends_on_distance(wall)]
+    apart = [piece for piece in plain if _depends_on_distance(piece[0].kind)]
     pieces = [piece for piece in pieces_of(stretches) if not _depends_on_distance(piece[0].kind)]
-    return Layout(stretches, Segments.of([*pieces, *map(stretch_of, apart)]))
+    return Layout(stretches, Segments.of([*pieces, *apart]))
 
 
 def _depends_on_distance(wall: Wall) -> bool:
@@ -110,7 +112,7 @@ def _depends_on_distance(wall: Wall) -> bool:
 
 
 def _with_doors(plain: Layout, doors: list[Wall]) -> Layout:
-    stretches = stretches_of(_as_players_know(doors))
+    stretches = stretches_of(map(stretch_of, _as_players_know(doors)))
     added = Segments.of(pieces_of(stretches))
     table = np.concatenate([plain.segments.table, added.table], axis=1)
     return Layout(

@@ -6,7 +6,7 @@ import numpy as np
 from cachetools import LRUCache
 
 from descent_lease.core.explored.ground import Cells, Patch
-from descent_lease.core.explored.layout import OPAQUE, Layout, Segments
+from descent_lease.core.explored.layout import Layout, Segments
 from descent_lease.core.explored.shadows import UNLIMITED, Viewpoint
 from descent_lease.core.explored.stretches import Stretches, common, union
 from descent_lease.core.state.entity import EntitySpec
@@ -42,6 +42,7 @@ class Look:
 
     def __init__(self, layout: Layout, cells: Cells, eye: Eye, lights: list[Light] | None) -> None:
         self._from = _viewpoint(layout, cells, eye.x, eye.y, eye.sight)
+        self.is_by_a_wall = self._from.is_by_a_wall
         self._darkvision = min(eye.darkvision, eye.sight)
         self._lights: list[Viewpoint] | None = None
         # These are the ground in sight, and the part of it that is seen by light.
@@ -79,12 +80,11 @@ class Look:
         if self._lights is None or not in_line:
             return in_line
         chosen = np.array([piece[0] in in_line for piece in walls.pieces])
-        shown = [self._from.stretches(_only(walls, chosen), self._darkvision)]
-        for light in self._lights:
-            # A light on the far side of a wall does not show its near side.
-            same_side = light.side_of(walls) * self._from.side_of(walls) > 0
-            lit = _only(walls, chosen & (same_side | (walls.table[4] < OPAQUE)))
-            shown.append(light.stretches(lit, light.reach))
+        walls = _only(walls, chosen)
+        shown = [self._from.stretches(walls, self._darkvision)]
+        # A light on the far side of a wall shows its near side only if it shines through.
+        faces = self._from.side_of(walls)
+        shown += [light.stretches(walls, light.reach, faces) for light in self._lights]
         seen = {
             track: common(spans, union(span for each in shown for span in each.get(track, ())))
             for track, spans in in_line.items()

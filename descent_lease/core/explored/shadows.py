@@ -11,10 +11,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from descent_lease.core.explored.ground import Cells, Patch
+from descent_lease.core.explored.ground import Bits, Cells, Patch
 from descent_lease.core.explored.horizon import Indexes, unhidden
 from descent_lease.core.explored.layout import OPAQUE, Floats, Segments
-from descent_lease.core.explored.stretches import Stretches, union
+from descent_lease.core.explored.stretches import SHORTEST, Stretches, union
 from descent_lease.core.limits import MAX_COORDINATE
 
 UNLIMITED = 4 * MAX_COORDINATE
@@ -31,6 +31,7 @@ class Viewpoint:
         self.x, self.y, self.reach = x, y, reach
         ends, side = self._relative(walls.table[:4])
         nearest = _distance(ends)
+        self.is_by_a_wall = bool((walls.table[4, nearest <= _SAME_LINE] > 0).any())
         # A wall that is seen end on, or that passes through the eye, casts no shadow.
         near = np.flatnonzero((nearest <= reach) & (side != 0))
         ends, side, nearest = ends[:, near], side[near], nearest[near]
@@ -53,23 +54,24 @@ class Viewpoint:
     def side_of(self, walls: Segments) -> Floats:
         return np.sign(self._relative(walls.table[:4])[1])
 
-    def _inequalities(self, pairs_each: int) -> Iterator[tuple[list[Floats], Floats]]:
-        """Yield some blockers' weights and inequalities, each `a * x + b * y + c >= 0`."""
+    def _inequalities(self, pairs_each: int) -> Iterator[tuple[Floats, list[Floats], Floats]]:
+        """Yield some blockers, their inequalities, each `a * x + b * y + c >= 0`, and weights."""
         step = max(1, _PAIRS // max(1, pairs_each))
         for at in range(0, len(self._weights), step):
-            ax, ay, bx, by = self._blockers[:, at : at + step, None]
+            blockers = self._blockers[:, at : at + step]
+            ax, ay, bx, by = blockers[:, :, None]
             weights = self._weights[at : at + step]
             # One end of a limited wall is left out, so that a joint of two counts once.
             shy = -1.0 * (weights < OPAQUE)[:, None]
             sides = [-ay, ax, 0 * ax], [by, -bx, shy], [by - ay, ax - bx, ay * bx - ax * by]
-            yield [np.stack(side) for side in sides], weights
+            yield blockers, [np.stack(side) for side in sides], weights
 
     def _find_ground(self, cells: Cells) -> None:
         xs, ys = cells.centres(self.ground)
         xs, ys = xs - self.x, ys - self.y
         stride = len(xs) + 1
         changes = np.zeros(len(ys) * stride, np.int32)
-        for sides, weights in self._inequalities(len(ys)):
+        for _, sides, weights in self._inequalities(len(ys)):
             low, high = _solve([(a * cells.size, a * xs[0] + c + b * ys) for a, b, c in sides])
             low, high = np.ceil(low.clip(0)), np.floor(high.clip(None, len(xs) - 1))
             wall, row = np.nonzero(low <= high)
@@ -87,9 +89,13 @@ class Viewpoint:
         bits = (xs - self.x) ** 2 <= (distance**2 - (ys - self.y) ** 2)[:, None]
         return self.ground._replace(bits=bits)
 
-    def stretches(self, walls: Segments, reach: int) -> Stretches:
-        """The parts of these walls that are in sight and no further away than `reach`."""
+    def stretches(self, walls: Segments, reach: int, faces: Floats | None = None) -> Stretches:
+        """The parts of these walls that are in sight and no further away than `reach`.
+
+        `faces` names a side of each, as `side_of` does. The far one is reached only through it.
+        """
         ends, side = self._relative(walls.table[:4])
+        is_far = False if faces is None else faces * side < 0
         ax, ay, bx, by = ends
         count, every = len(ax), np.arange(len(ax))
         enters, leaves = _within_circle(ends, reach)
@@ -97,14 +103,17 @@ class Viewpoint:
         # Each of these is some walls, where a shadow starts and ends on each, and its weight.
         full = np.full(count, float(OPAQUE))
         shadows = [(every, np.zeros(count), enters, full), (every, leaves, np.ones(count), full)]
-        for sides, weights in self._inequalities(count):
+        for blockers, sides, weights in self._inequalities(count):
             values = [(a * ax + b * ay + c, a * bx + b * by + c) for a, b, c in sides]
+            gap = np.maximum(*map(abs, values[2]))
+            lies_on_it = gap <= _SAME_LINE * np.hypot(sides[2][0], sides[2][1])
+            behind = [np.where(lies_on_it, np.where(is_far, 1, -1), at) for at in values[2]]
+            values[2] = behind[0], behind[1]
             low, high = _solve([(at_b - at_a, at_a) for at_a, at_b in values])
             low, high = low.clip(0), high.clip(None, 1)
             blocker, wall = np.nonzero(low < high)
-            gap = np.maximum(*(abs(value[blocker, wall]) for value in values[2]))
-            is_behind = gap > _SAME_LINE * np.hypot(sides[2][0], sides[2][1])[blocker, 0]
-            blocker, wall = blocker[is_behind], wall[is_behind]
+            is_in_front = ~_meets_from_behind(blockers[:, blocker], ends[:, wall])
+            blocker, wall = blocker[is_in_front], wall[is_in_front]
             shadows.append((wall, low[blocker, wall], high[blocker, wall], weights[blocker]))
         wall, low, high, weight = map(np.concatenate, zip(*shadows, strict=True))
         # Laying the walls along one line, with gaps between, lets one pass add up every shadow.
@@ -124,7 +133,7 @@ class Viewpoint:
             start, end = (
                 int(share * (last - first) + 1 - _ROUND_UP_FROM) for share in (start, end)
             )
-            if start < end:
+            if end - start >= min(SHORTEST, last - first):
                 seen.setdefault(track, []).append((first + start, first + end))
         return {track: union(spans) for track, spans in seen.items()}
 
@@ -138,6 +147,18 @@ def _solve(inequalities: list[tuple[Floats, Floats]]) -> tuple[Floats, Floats]:
         low = np.maximum(low, np.where(slope >= 0, bound, -np.inf))
         high = np.minimum(high, np.where(slope < 0, bound, np.inf))
     return low, high
+
+
+def _meets_from_behind(blockers: Floats, walls: Floats) -> Bits:
+    """Whether each blocker is behind its wall, but for a tip that rounding has pushed through."""
+    ax, ay, bx, by = walls
+    length = np.hypot(bx - ax, by - ay)
+    dx, dy = (bx - ax) / length, (by - ay) / length
+    xs, ys = blockers[::2] - ax, blockers[1::2] - ay
+    in_front, along = (dx * ys - dy * xs) * np.sign(ax * by - ay * bx), dx * xs + dy * ys
+    is_tip = (abs(in_front) <= _SAME_LINE) & (along > SHORTEST) & (along < length - SHORTEST)
+    meets: Bits = is_tip.any(axis=0) & (in_front.min(axis=0) < -_SAME_LINE)
+    return meets
 
 
 def _distance(ends: Floats) -> Floats:

@@ -5,7 +5,7 @@ spans along its line, it is the same as that wall drawn in one piece.
 """
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -16,6 +16,8 @@ from descent_lease.core.state.wall import Wall
 Spans = list[tuple[int, int]]
 # A slanting wall's pieces are rounded to whole units, so its joints stray this far from its line.
 _ROUNDING = 2
+# A shorter part of a wall is only the tip of one that meets what is known from behind.
+SHORTEST = 16
 _OTHER_SIDE = {"left": "right", "right": "left", None: None}
 
 
@@ -40,6 +42,12 @@ class Line(NamedTuple):
             return (2 * (offset + dx * place) + dy) // (2 * dy), place
         return place, (2 * (dy * place - offset) + dx) // (2 * dx)
 
+    def exact_point(self, place: int) -> tuple[float, float]:
+        dx, dy, offset = self
+        if self.is_steep:
+            return (offset + dx * place) / dy, place
+        return place, (dy * place - offset) / dx
+
 
 class Track(NamedTuple):
     """A line with one kind of wall on it. A plain wall's `kind` has no ends. A door is its own."""
@@ -49,9 +57,10 @@ class Track(NamedTuple):
 
 
 Stretches = dict[Track, Spans]
+Piece = tuple[Track, int, int]
 
 
-def stretch_of(wall: Wall) -> tuple[Track, int, int]:
+def stretch_of(wall: Wall) -> Piece:
     """The track of a wall that has some length, and the span that it covers there."""
     ax, ay, bx, by = wall[:4]
     is_steep = abs(by - ay) > abs(bx - ax)
@@ -64,9 +73,9 @@ def stretch_of(wall: Wall) -> tuple[Track, int, int]:
     return Track(Line(dx, dy, dy * ax - dx * ay), kind), start, end
 
 
-def stretches_of(walls: Iterable[Wall]) -> Stretches:
+def stretches_of(pieces: Iterable[Piece]) -> Stretches:
     found: dict[Track, Spans] = defaultdict(list)
-    for track, start, end in map(stretch_of, walls):
+    for track, start, end in pieces:
         found[track].append((start, end))
     return {track: union(spans) for track, spans in found.items()}
 
@@ -81,32 +90,39 @@ def _placed(kind: Wall, a: tuple[int, int], b: tuple[int, int]) -> Wall:
     return Wall._make(a + b + kind[4:])
 
 
-def straighten(walls: list[Wall], disguised: list[Wall]) -> list[Wall]:
-    """Join each shut secret door to the walls that carry straight on from it, to within rounding.
+def straighten(walls: list[Wall], opened: list[Wall], secret: list[Wall]) -> list[Piece]:
+    """Join each secret door to the walls that carry straight on from it, to within rounding.
 
-    The result has the rest of `walls` too. A level or upright door needs none of this.
+    All are given as plain walls. `secret` has the secret doors, and `opened` those that are open.
+    An open one is joined too and then cut out, so that opening it moves no other part of the wall.
+    The result has the rest of `walls` too. A level or upright door needs no joining.
     """
-    slanting = [door for door in disguised if door.ax != door.bx and door.ay != door.by]
-    if not slanting:
-        return walls + disguised
-    left = dict.fromkeys(walls + disguised)
+    shut = Counter(secret) - Counter(opened)
+    gaps = set(opened).difference(walls, shut) if opened else set()
+    left = dict.fromkeys(walls + secret)
+    slanting = [door for door in secret if door.ax != door.bx and door.ay != door.by]
     ending_at: dict[tuple[int, int], list[Wall]] = defaultdict(list)
-    for wall in left:
+    for wall in left if slanting else ():
         ending_at[wall.ax, wall.ay].append(wall)
         ending_at[wall.bx, wall.by].append(wall)
-    joined = []
+    joined: list[Piece] = []
     for door in (door for door in slanting if door in left and door.one_way is None):
         del left[door]
-        points = [(door.ax, door.ay), (door.bx, door.by)]
+        run, points = [door], [(door.ax, door.ay), (door.bx, door.by)]
         for _ in range(2):
             while onward := _carrying_on(
                 points, door, (w for w in ending_at[points[-1]] if w in left)
             ):
                 del left[onward[0]]
+                run.append(onward[0])
                 points.append(onward[1])
             points.reverse()
-        joined.append(_placed(door, points[0], points[-1]))
-    return [*left, *joined]
+        track, start, end = stretch_of(_placed(door, points[0], points[-1]))
+        is_steep = track.line.is_steep
+        places = [(w.ay, w.by) if is_steep else (w.ax, w.bx) for w in run if w in gaps]
+        cut = union((min(each), max(each)) for each in places)
+        joined += [(track, *span) for span in without([(start, end)], cut)]
+    return [*(stretch_of(wall) for wall in left if wall not in gaps), *joined]
 
 
 def _carrying_on(
