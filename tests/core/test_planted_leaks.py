@@ -3,12 +3,15 @@
 import pytest
 
 from tests.core.source_copy import copy_source, run_python
+from tests.core.twin_maps import NOT_TOLD
 from tests.core.twin_runs import DEPENDS
 from tests.core.watched_game import DISAGREES
 
 # These are the code that runs a check, and what it says when it fails.
 TWINS = "from tests.core.twin_runs import check_twins; check_twins(range(16))", DEPENDS
 ORACLE = "from tests.core.watched_game import check_games; check_games(range(60))", DISAGREES
+MAPS = "from tests.core.twin_maps import check_twin_maps; check_twin_maps(range(24))", DEPENDS
+NEWS = MAPS[0], NOT_TOLD
 
 # Each has a file of core/, some text in it, what that becomes, and the check that must catch it.
 LEAKS = {
@@ -38,6 +41,36 @@ LEAKS = {
     "unlit creatures are seen": ("views/eyes.py", "1 if is_lit else 0", "1", TWINS),
     "hiding has its own cause": ("leases/rules.py", " or _is_hidden_from(holder, spec)", "", TWINS),
     "a spectator learns the turn": ("views/projection.py", "(GM | SPECTATOR)", "GM", TWINS),
+    "walls come in the map maker's order": (
+        "explored/explorer.py",
+        "    shown.sort(key=lambda wall: wall[:4])\n",
+        "",
+        MAPS,
+    ),
+    "a door that changes out of sight is announced": (
+        "views/scene.py",
+        "seen_by = 0\n",
+        "pass\n",
+        MAPS,
+    ),
+    "an open map has doors as they are": (
+        "explored/explorer.py",
+        "else _open_layout(scene, memory)",
+        "else self._layout(id)",
+        MAPS,
+    ),
+    "a slanting secret door keeps its joints": (
+        "explored/stretches.py",
+        "if door.ax != door.bx and door.ay != door.by]",
+        "if False]",
+        MAPS,
+    ),
+    "a changed map is not announced": (
+        "views/scene.py",
+        "if connection.viewer == viewer:",
+        "if False:",
+        NEWS,
+    ),
     "an observer is told as an owner": (
         "views/projection.py",
         "if relation & OWNER:",

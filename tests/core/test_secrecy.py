@@ -7,6 +7,7 @@ from descent_lease.core.codes import CAUSE_ENTITY_GONE, REQUEST
 from descent_lease.core.state.entity import EntitySpec
 from descent_lease.core.state.room import room_of
 from descent_lease.core.state.scene import Scene
+from tests.core.twin_maps import check_twin_maps
 from tests.core.twin_runs import ANA, GM, OPEN, ROLES, check_twins
 from tests.support.bench_room import BenchRoom, Link
 
@@ -15,6 +16,11 @@ from tests.support.bench_room import BenchRoom, Link
 @pytest.mark.parametrize("role", ROLES)
 def test_what_a_player_is_told_does_not_depend_on_secrets(role, shared_sight):
     check_twins(range(16), [role], [shared_sight])
+
+
+def test_a_players_map_does_not_depend_on_what_they_have_not_explored():
+    """This also checks that they are told whenever it changes."""
+    check_twin_maps(range(24))
 
 
 def test_hiding_an_entity_while_pausing_reads_as_deleting_it():
