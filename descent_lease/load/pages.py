@@ -15,7 +15,7 @@ from descent_lease.core.limits import SQUARE
 from descent_lease.core.state.scene import Scene
 from descent_lease.load.link import Link
 from descent_lease.wire import client_codec as codec
-from descent_lease.wire.generated.readers import WORLD_DELTA
+from descent_lease.wire.generated.readers import LEASE_RESPONSE, WORLD_DELTA
 from descent_lease.wire.tables import identifier_of
 
 PIXELS_A_SQUARE = 64
@@ -43,6 +43,7 @@ class Page:
         # For each update, this has when the player was told of it and when they had all of it.
         self.updates: list[tuple[float, float]] = []
         self._http = http
+        self._scene = b""
         self._explored: NDArray[np.bool_] | None = None
         self._told_at: float | None = None
         self._is_told = asyncio.Event()
@@ -50,11 +51,12 @@ class Page:
         link.watcher = self._hear
 
     def _hear(self, message: bytes, now: float) -> None:
-        if identifier_of(message) == WORLD_DELTA:
-            delta = codec.decode_message(message)
-            if isinstance(delta, codec.Delta) and delta.scene_changed:
-                self._told_at = self._told_at or now
-                self._is_told.set()
+        """After its own drop, a page asks at once and does not wait for the tick to tell it."""
+        if identifier_of(message) in (WORLD_DELTA, LEASE_RESPONSE):
+            match codec.decode_message(message):
+                case codec.Delta(scene_changed=True) | codec.Response(finalised=True):
+                    self._told_at = self._told_at or now
+                    self._is_told.set()
 
     @property
     def is_behind(self) -> bool:
@@ -65,12 +67,16 @@ class Page:
             await self._is_told.wait()
             self._is_told.clear()
             told_at, self._told_at, self._is_fetching = self._told_at or 0, None, True
-            await self.fetch()
+            if await self.fetch():
+                self.updates.append((told_at, perf_counter()))
             self._is_fetching = False
-            self.updates.append((told_at, perf_counter()))
 
-    async def fetch(self) -> None:
-        ground = (await self._get("scene")).json()["explored"]
+    async def fetch(self) -> bool:
+        """Return whether the map had changed."""
+        answer = await self._get("scene")
+        if answer.content == self._scene:
+            return False
+        self._scene, ground = answer.content, answer.json()["explored"]
         before, self._explored = self._explored, _bits(ground)
         changed = self._explored if before is None else self._explored ^ before
         rows, columns = np.nonzero(changed)
@@ -82,6 +88,7 @@ class Page:
             places = np.unique(xs // _TILE_SIDE << 16 | ys // _TILE_SIDE).tolist()
             tiles.update(divmod(place, 1 << 16) for place in places)
         await asyncio.gather(*(self._get(f"tiles/0/{x}/{y}") for x, y in tiles))
+        return True
 
     async def _get(self, route: str) -> httpx.Response:
         try:

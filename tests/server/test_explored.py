@@ -233,3 +233,10 @@ async def test_under_review_the_player_learns_of_the_cut_only_once_it_is_stored(
     await ana.until(lambda: ana.world[HERO].in_review and ana.at(HERO) == (9000, 1000))
     await table.do("POST", f"/leases/{HERO}/approve", {"id": move["id"]})
     assert (await ana.take("LeaseRevoked")).raw_x == move["x"]
+
+
+@pytest.mark.parametrize("sight", ["block", "limited"])
+async def test_a_map_with_thousands_of_walls_in_view_is_worked_out(table, sight):
+    posts = [{"a": [x, 9000], "b": [x, 9001], "sight": sight} for x in range(10_000)]
+    await table.create(walls=posts)
+    assert len((await known(table))["walls"]) > 1000

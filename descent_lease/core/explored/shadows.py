@@ -7,12 +7,10 @@ is on whole numbers that floats hold exactly, so a cell is in sight just when th
 ray reaches its centre, and a wall that is out of sight has no effect on the result.
 """
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from descent_lease.core.explored.ground import Bits, Cells, Patch
-from descent_lease.core.explored.horizon import Indexes, unhidden
+from descent_lease.core.explored.horizon import Indexes, overlapping, unhidden
 from descent_lease.core.explored.layout import OPAQUE, Floats, Segments
 from descent_lease.core.explored.stretches import SHORTEST, Stretches, union
 from descent_lease.core.limits import MAX_COORDINATE
@@ -38,7 +36,7 @@ class Viewpoint:
         weight, clear_side, within, beyond = walls.table[4:, near]
         weight = weight * ((clear_side * side <= 0) & (nearest > within) & (nearest <= beyond))
         ends = np.where(side > 0, ends, ends[[2, 3, 0, 1]])
-        kept, (left, top, right, bottom) = unhidden(ends, nearest, weight == OPAQUE, float(reach))
+        kept, (left, top, right, bottom) = unhidden(ends, nearest, weight, float(reach))
         self.nearby: Indexes = near[kept]  # These walls may be in sight.
         kept = kept[weight[kept] > 0]
         self._blockers, self._weights = ends[:, kept], weight[kept]
@@ -54,24 +52,15 @@ class Viewpoint:
     def side_of(self, walls: Segments) -> Floats:
         return np.sign(self._relative(walls.table[:4])[1])
 
-    def _inequalities(self, pairs_each: int) -> Iterator[tuple[Floats, list[Floats], Floats]]:
-        """Yield some blockers, their inequalities, each `a * x + b * y + c >= 0`, and weights."""
-        step = max(1, _PAIRS // max(1, pairs_each))
-        for at in range(0, len(self._weights), step):
-            blockers = self._blockers[:, at : at + step]
-            ax, ay, bx, by = blockers[:, :, None]
-            weights = self._weights[at : at + step]
-            # One end of a limited wall is left out, so that a joint of two counts once.
-            shy = -1.0 * (weights < OPAQUE)[:, None]
-            sides = [-ay, ax, 0 * ax], [by, -bx, shy], [by - ay, ax - bx, ay * bx - ax * by]
-            yield blockers, [np.stack(side) for side in sides], weights
-
     def _find_ground(self, cells: Cells) -> None:
         xs, ys = cells.centres(self.ground)
         xs, ys = xs - self.x, ys - self.y
         stride = len(xs) + 1
         changes = np.zeros(len(ys) * stride, np.int32)
-        for _, sides, weights in self._inequalities(len(ys)):
+        step = max(1, _PAIRS // len(ys))
+        for at in range(0, len(self._weights), step):
+            weights = self._weights[at : at + step]
+            sides = _inequalities(self._blockers[:, at : at + step, None], weights[:, None])
             low, high = _solve([(a * cells.size, a * xs[0] + c + b * ys) for a, b, c in sides])
             low, high = np.ceil(low.clip(0)), np.floor(high.clip(None, len(xs) - 1))
             wall, row = np.nonzero(low <= high)
@@ -95,26 +84,28 @@ class Viewpoint:
         `faces` names a side of each, as `side_of` does. The far one is reached only through it.
         """
         ends, side = self._relative(walls.table[:4])
-        is_far = False if faces is None else faces * side < 0
-        ax, ay, bx, by = ends
-        count, every = len(ax), np.arange(len(ax))
+        count, every = len(side), np.arange(len(side))
+        is_far = np.zeros(count, bool) if faces is None else faces * side < 0
         enters, leaves = _within_circle(ends, reach)
         leaves[side == 0] = 0
         # Each of these is some walls, where a shadow starts and ends on each, and its weight.
         full = np.full(count, float(OPAQUE))
         shadows = [(every, np.zeros(count), enters, full), (every, leaves, np.ones(count), full)]
-        for blockers, sides, weights in self._inequalities(count):
+        rising = np.where(side > 0, ends, ends[[2, 3, 0, 1]])
+        for blocker, wall in overlapping(self._blockers, rising, _PAIRS):
+            blockers, weights = self._blockers[:, blocker], self._weights[blocker]
+            ax, ay, bx, by = ends[:, wall]
+            sides = _inequalities(blockers, weights)
             values = [(a * ax + b * ay + c, a * bx + b * by + c) for a, b, c in sides]
             gap = np.maximum(*map(abs, values[2]))
             lies_on_it = gap <= _SAME_LINE * np.hypot(sides[2][0], sides[2][1])
-            behind = [np.where(lies_on_it, np.where(is_far, 1, -1), at) for at in values[2]]
+            behind = [np.where(lies_on_it, np.where(is_far[wall], 1, -1), at) for at in values[2]]
             values[2] = behind[0], behind[1]
             low, high = _solve([(at_b - at_a, at_a) for at_a, at_b in values])
             low, high = low.clip(0), high.clip(None, 1)
-            blocker, wall = np.nonzero(low < high)
-            is_in_front = ~_meets_from_behind(blockers[:, blocker], ends[:, wall])
-            blocker, wall = blocker[is_in_front], wall[is_in_front]
-            shadows.append((wall, low[blocker, wall], high[blocker, wall], weights[blocker]))
+            falls = np.flatnonzero(low < high)
+            falls = falls[~_meets_from_behind(blockers[:, falls], ends[:, wall[falls]])]
+            shadows.append((wall[falls], low[falls], high[falls], weights[falls]))
         wall, low, high, weight = map(np.concatenate, zip(*shadows, strict=True))
         # Laying the walls along one line, with gaps between, lets one pass add up every shadow.
         places = np.concatenate([2 * wall + low, 2 * wall + high])
@@ -136,6 +127,14 @@ class Viewpoint:
             if end - start >= min(SHORTEST, last - first):
                 seen.setdefault(track, []).append((first + start, first + end))
         return {track: union(spans) for track, spans in seen.items()}
+
+
+def _inequalities(blockers: Floats, weights: Floats) -> list[tuple[Floats, Floats, Floats]]:
+    """The three that hold in each blocker's shadow, each as `a * x + b * y + c >= 0`."""
+    ax, ay, bx, by = blockers
+    # One end of a limited wall is left out, so that a joint of two counts once.
+    shy = np.where(weights < OPAQUE, -1.0, 0.0)
+    return [(-ay, ax, 0 * ax), (by, -bx, shy), (by - ay, ax - bx, ay * bx - ax * by)]
 
 
 def _solve(inequalities: list[tuple[Floats, Floats]]) -> tuple[Floats, Floats]:
