@@ -53,6 +53,16 @@ async def test_a_gm_cannot_make_a_link_for_another_gm(own_table):
         assert (await table.do("POST", "/viewers", body, token=mine))["role"] == "gm"
 
 
+async def test_a_gm_cannot_make_a_gms_link_for_an_admin(table):
+    host, mine = str(uuid4()), table.token(GM)
+    admin, body = table.server.token("admin", viewer=host), {"id": host, "role": "gm"}
+    await table.do("GET", token=admin)
+    assert (await table.refusal("POST", "/viewers", body, token=mine))[0] == 403
+    assert len(await table.events()) == 1
+    own = (await table.do("POST", "/viewers", body, token=admin))["token"]
+    assert (await table.do("POST", "/viewers", body, token=own))["role"] == "gm"
+
+
 async def test_revoking_works_on_an_archived_room(own_table):
     table, token = own_table, own_table.token(GM)
     await table.do("POST", "/archive")

@@ -7,7 +7,7 @@ from uuid import uuid4
 from descent_lease.core.changes import access
 from descent_lease.core.changes.transaction import Transaction
 from descent_lease.core.data import Json
-from descent_lease.core.errors import Conflict
+from descent_lease.core.errors import Conflict, Forbidden
 from descent_lease.core.state.viewer import Viewer
 from descent_lease.document.room import Id
 from descent_lease.server.http import requests, responses, routing
@@ -48,6 +48,9 @@ async def invite_viewer(call: GmCall, invitation: requests.Invitation) -> Json:
         access.invite(transaction, id, invitation.name, invitation.role, by_admin, time.time())
         answer["ttl"] = invitation.ttl
         if answer["role"] == "gm" and not by_admin:
+            # An admin's id cannot be revoked, so nobody could take this link back.
+            if id != call.identity.viewer and id in call.node.operators:
+                raise Forbidden("that id is an admin's or a monitor's; invite a new GM instead")
             # Otherwise a GM could outstay the token that the host gave them.
             answer["ttl"] = min(invitation.ttl, call.identity.expires_at - answer["issued_at"])
 
