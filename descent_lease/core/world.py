@@ -17,7 +17,14 @@ from descent_lease.core.leases.rules import State, check_keep
 from descent_lease.core.leases.table import LeaseTable
 from descent_lease.core.limits import TICK_HZ, UNLOAD_SECONDS
 from descent_lease.core.state.apply import apply
-from descent_lease.core.state.events import CheckedOut, EntityEvent, Event, Loaded, Moved
+from descent_lease.core.state.events import (
+    CheckedOut,
+    EntityEvent,
+    Event,
+    GroundChanged,
+    Loaded,
+    Moved,
+)
 from descent_lease.core.state.room import RoomState
 from descent_lease.core.state.viewer import Viewer, is_refused
 from descent_lease.core.views.encoder import Encoder
@@ -45,7 +52,6 @@ class World:
         self._ticking: list[LiveScene] = []
         self.state = state
         self.viewers = viewers
-        self.map_seq = state.seq  # No later event can have changed any player's map.
         # Most steps are moves, which change only the maps of those who see from that entity. So
         # there is one event number for all maps, and a later one for each of those viewers.
         self._every_map_seq = state.seq
@@ -154,6 +160,9 @@ class World:
             scene.follow_settings()
             scene.follow_walls()
             scene.follow_entities(ids)
+        for event in events:
+            if isinstance(event, GroundChanged) and event.scene in self._live:
+                self._live[event.scene].follow_ground(event.viewers)
         ended = [lease for lease in self.leases.all() if lease.scene in replaced]
         self.leases.revoke(dict.fromkeys(ended, codes.CAUSE_SCENE))
         self._check_leases(self.leases.all(), was_paused)
@@ -163,11 +172,11 @@ class World:
         state = self.state
         spec = state.entity(event.entity) if isinstance(event, Moved) else None
         if spec is None or spec.light or (spec.owners and state.settings.shared_sight):
-            self.map_seq = self._every_map_seq = state.seq
+            self._every_map_seq = state.seq
             self._own_map_seqs.clear()
         else:
             for viewer in spec.owners + spec.observers:
-                self.map_seq = self._own_map_seqs[viewer] = state.seq
+                self._own_map_seqs[viewer] = state.seq
 
     def map_seq_of(self, viewer: str) -> int:
         """No later event can have changed this player's map."""

@@ -35,14 +35,21 @@ class MappedRoom(BenchRoom):
         list(self.explorer.follow([creation(contents)], self.world.state.copy()))
 
     def end_write(self, stored=True):
-        write, checked = self.write, self.world.map_seq
+        write, checked = self.write, self.world.map_seq_of(ANA)
         super().end_write(stored)
         for step in write.steps if stored else ():
             is_bulk = any(isinstance(event, BulkEvent) for event in step.events)
             list(self.explorer.follow(step.events, write.checkpoint.copy() if is_bulk else None))
-        if self.world.map_seq != checked:
-            for scene, viewer in self.world.maps_on_show():
-                scene.map_is(viewer, self.map_bytes())
+        if self.world.map_seq_of(ANA) != checked:
+            self._check_map()
+
+    def join(self, link):
+        super().join(link)
+        self._check_map()
+
+    def _check_map(self):
+        for scene, viewer in self.world.maps_on_show():
+            scene.map_is(viewer, self.map_bytes())
 
     def settle(self):
         while self.write is not None:

@@ -150,12 +150,3 @@ def test_a_player_is_told_of_a_door_in_sight_whatever_else_the_step_does():
     link = joined(room)
     room.do(open_and_build)
     assert is_told(room, link)
-
-
-def test_a_secret_step_does_not_announce_what_changed_while_a_player_was_away():
-    room = MappedRoom(room_with(DIVIDED, hero(512, 512)))
-    room.fetch()
-    room.do(entities.update_entity, HERO, {"sight": 1024})
-    link = joined(room)
-    room.do(entities.put_entity, EntitySpec(SQUIRE, 7000, 512))
-    assert not is_told(room, link)

@@ -240,3 +240,22 @@ async def test_a_map_with_thousands_of_walls_in_view_is_worked_out(table, sight)
     posts = [{"a": [x, 9000], "b": [x, 9001], "sight": sight} for x in range(10_000)]
     await table.create(walls=posts)
     assert len((await known(table))["walls"]) > 1000
+
+
+async def test_a_player_who_fetched_before_joining_is_kept_up_to_date(table):
+    await known(table)
+    await table.do("POST", "/walls", {"a": [0, 1500], "b": [900, 1500]})
+    ana = await table.join(ANA)
+    # The news must not wait for the next step, which may be a secret one.
+    await ana.take("WorldDelta", scene_changed=True)
+    await table.do("POST", "/walls", {"a": [0, 3500], "b": [900, 3500]})
+    await ana.take("WorldDelta", scene_changed=True)
+
+
+async def test_a_player_who_never_fetched_is_told_of_ground_revealed_to_them(table):
+    ana, ben = await table.join(ANA), await table.join(BEN)
+    await table.do("POST", "/explored", {"action": "reveal", "viewers": [ANA]})
+    await ana.take("WorldDelta", scene_changed=True)
+    tick = ana.tick
+    await ben.until(lambda: ben.tick > tick)
+    assert not any(message.scene_changed for message in ben.messages)

@@ -53,10 +53,6 @@ class LiveScene:
     def watch(self, connection: Connection, tick: int) -> int:
         """Add a connection, send it a snapshot, and return the snapshot's size."""
         connection.scene = self.id
-        if not connection.gm and not self.visibility.is_watched_by(connection.viewer):
-            # Their map was not checked while they were away, so the next step of any kind, even a
-            # secret one, would find it changed. They fetch it after the snapshot anyway.
-            self.maps_shown.pop(connection.viewer, None)
         self.visibility.add(connection)
         return self.broadcaster.send_snapshot(connection, tick)
 
@@ -172,6 +168,13 @@ class LiveScene:
             for x, y in points_beside(after, 1, 4) + points_beside(after, -1, 4):
                 seen_by |= self.visibility.audience_of_point(x, y)
         self._ask_to_fetch(seen_by)
+
+    def follow_ground(self, viewers: list[str] | None) -> None:
+        """Ground was revealed or covered. `map_is` covers only those who hold the map as it was."""
+        for connection in self._connections.all():
+            viewer = connection.viewer
+            if viewer not in self.maps_shown and (viewers is None or viewer in viewers):
+                self.broadcaster.scene_changed(connection.bit & self._watching(False))
 
     def map_is(self, viewer: str, digest: bytes) -> None:
         """Note what a player's map now is. If that is news, their connections are told."""

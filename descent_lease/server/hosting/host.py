@@ -57,7 +57,7 @@ class RoomHost:
         # In a cluster, says whether the claim can still be trusted. A thawed process reads its
         # sockets before the timer that closes the room, and must store and answer nothing.
         self.fence: Callable[[], bool] | None = None
-        # Once a player has fetched a map, this is called after each stored write.
+        # Once a player has fetched a map, this is called after each stored write and each join.
         self.on_map_change: Callable[[RoomHost], object] | None = None
         self._store = store
         self._ticker = ticker
@@ -167,6 +167,10 @@ class RoomHost:
                 send = socket.connection.send
                 socket.connection.send = lambda data: send(data) if fence() else None
             self._guarded(self.room.world.join, socket.connection)
+            # Their map was not checked while they were away. Left to the next step, which may be a
+            # secret one, the news that it has changed would give that step away.
+            if self.on_map_change is not None:
+                self.on_map_change(self)
             socket.room = self.room
             socket.check_liveness(time(), limits.MAX_UNSENT_BYTES)
 

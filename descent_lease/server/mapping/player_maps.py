@@ -45,6 +45,7 @@ class PlayerMaps:
         # One viewer's requests take turns, so that all but the first find the answer ready.
         self._turns: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
         self._checks: dict[RoomHost, asyncio.Task[None]] = {}
+        self._due: set[RoomHost] = set()
 
     async def close(self) -> None:
         for check in list(self._checks.values()):
@@ -95,22 +96,24 @@ class PlayerMaps:
                 self._check_soon(host)
 
     def _check_soon(self, host: RoomHost) -> None:
-        if host not in self._checks and host.room.world.maps_on_show():
-            self._checks[host] = asyncio.create_task(self._check(host))
+        if host.room.world.maps_on_show():
+            self._due.add(host)
+            if host not in self._checks:
+                self._checks[host] = asyncio.create_task(self._check(host))
 
     async def _check(self, host: RoomHost) -> None:
-        world, checked = host.room.world, -1
         try:
-            while host.is_running and checked < world.map_seq:
-                seq = world.map_seq
+            while host.is_running and host in self._due:
+                self._due.remove(host)
                 try:
-                    for scene, viewer in world.maps_on_show():
+                    for scene, viewer in host.room.world.maps_on_show():
                         known = await self.get(host, viewer, scene.id)
                         if viewer in scene.maps_shown:
                             scene.map_is(viewer, known.digest)
-                    checked = seq
                 except Refused as refusal:
                     log.warning("maps not checked", room=host.id, cause=refusal.cause)
+                    self._due.add(host)
                     await asyncio.sleep(_RETRY_SECONDS)
         finally:
+            self._due.discard(host)
             del self._checks[host]
