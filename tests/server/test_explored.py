@@ -258,4 +258,4 @@ async def test_a_player_who_never_fetched_is_told_of_ground_revealed_to_them(tab
     await ana.take("WorldDelta", scene_changed=True)
     tick = ana.tick
     await ben.until(lambda: ben.tick > tick)
-    assert not any(message.scene_changed for message in ben.messages)
+    assert not any(getattr(each, "scene_changed", False) for each in ben.messages)
