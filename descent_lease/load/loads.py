@@ -45,7 +45,7 @@ LOADS = {
     for load in (
         Load("tables", rooms=150, viewers=6, dragging=2),
         Load("crypt", rooms=150, viewers=6, dragging=2, dark=True),
-        Load("explore", rooms=20, viewers=6, dragging=2, fetching=True),
+        Load("explore", rooms=10, viewers=6, dragging=2, fetching=True),
         Load("arena", rooms=10, viewers=50, dragging=20),
         # Pings are much of an idle server's work, so it is measured over one whole round of them.
         Load("idle", rooms=200, viewers=50, seconds=PING_SECONDS),

@@ -70,7 +70,8 @@ def make_plan(load: Load, settings: Settings) -> Plan:
     random = Random(settings.seed)
     # A lane is one drag after another. People act independently, so the lanes are spread evenly
     # over the tick, and their first drags over the length of a drag.
-    starts = [(lane / lanes + lane % load.drag_ticks) * TICK for lane in range(lanes)]
+    apart = max(1, load.drag_ticks // max(1, lanes))
+    starts = [(lane / lanes + lane * apart % load.drag_ticks) * TICK for lane in range(lanes)]
     random.shuffle(starts)
     run = secrets.token_hex(4)
     rooms = []

@@ -74,7 +74,15 @@ def _any_in(cells: Bits, down: _Spans, across: _Spans) -> Bits:
     down, across = down.clip(0, cells.shape[0]), across.clip(0, cells.shape[1])
     top, left = down.min(), across.min()
     window = cells[top : down.max(), left : across.max()]
-    return _any_in_rows(_any_in_rows(window.T, across - left).T, down - top)
+    # Many pixels in a row usually lie on the same cells, so each such run is worked out once.
+    (down, heights), (across, widths) = _runs(down - top), _runs(across - left)
+    found = _any_in_rows(_any_in_rows(window.T, across).T, down)
+    return found.repeat(widths, axis=1).repeat(heights, axis=0)
+
+
+def _runs(spans: _Spans) -> tuple[_Spans, NDArray[np.intp]]:
+    starts = np.flatnonzero(np.diff(spans, prepend=-1).any(axis=0))
+    return spans[:, starts], np.diff(starts, append=spans.shape[1])
 
 
 def _any_in_rows(cells: Bits, spans: _Spans) -> Bits:
