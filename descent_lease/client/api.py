@@ -320,7 +320,7 @@ class RoomApi:
 
     def view(self, viewer: Id, scene: str | None = None) -> list[Json]:
         """Return the entities that this player sees now, or would if they asked for `scene`."""
-        return cast(list[Json], self._get("/view", viewer=as_uuid(viewer), scene=scene)["entities"])
+        return cast(list[Json], self._get("/view", **_view_of(scene, viewer))["entities"])
 
     def viewers(self) -> list[shapes.Viewer]:
         return cast(list[shapes.Viewer], self._get("/viewers")["viewers"])

@@ -35,7 +35,7 @@ class Viewpoint:
         ends, side, nearest = ends[:, near], side[near], nearest[near]
         weight, clear_side, within, beyond = walls.table[4:, near]
         weight = weight * ((clear_side * side <= 0) & (nearest > within) & (nearest <= beyond))
-        ends = np.where(side > 0, ends, ends[[2, 3, 0, 1]])
+        ends = _rising(ends, side)
         kept, (left, top, right, bottom) = unhidden(ends, nearest, weight, float(reach))
         self.nearby: Indexes = near[kept]  # These walls may be in sight.
         kept = kept[weight[kept] > 0]
@@ -91,8 +91,7 @@ class Viewpoint:
         # Each of these is some walls, where a shadow starts and ends on each, and its weight.
         full = np.full(count, float(OPAQUE))
         shadows = [(every, np.zeros(count), enters, full), (every, leaves, np.ones(count), full)]
-        rising = np.where(side > 0, ends, ends[[2, 3, 0, 1]])
-        for blocker, wall in overlapping(self._blockers, rising, _PAIRS):
+        for blocker, wall in overlapping(self._blockers, _rising(ends, side), _PAIRS):
             blockers, weights = self._blockers[:, blocker], self._weights[blocker]
             ax, ay, bx, by = ends[:, wall]
             sides = _inequalities(blockers, weights)
@@ -127,6 +126,11 @@ class Viewpoint:
             if end - start >= min(SHORTEST, last - first):
                 seen.setdefault(track, []).append((first + start, first + end))
         return {track: union(spans) for track, spans in seen.items()}
+
+
+def _rising(ends: Floats, side: Floats) -> Floats:
+    """The same walls, each turned to run the way that the angle rises, as horizon.py needs."""
+    return np.where(side > 0, ends, ends[[2, 3, 0, 1]])
 
 
 def _inequalities(blockers: Floats, weights: Floats) -> list[tuple[Floats, Floats, Floats]]:

@@ -12,7 +12,6 @@ from descent_lease.core.data import Json
 from descent_lease.core.errors import PreconditionFailed
 from descent_lease.core.state.entity import entity_from_json, entity_to_json
 from descent_lease.core.views.projection import EntityView
-from descent_lease.core.views.watching import choose_scene
 from descent_lease.document.reading import validate
 from descent_lease.document.room import EntityDocument, Id
 from descent_lease.server.http import requests, responses, routing
@@ -127,7 +126,7 @@ async def view_as_player(
 ) -> Response:
     """What that player sees now, by the same projection as their socket."""
     await call.wait_to_download()
-    world, id = call.world, choose_scene(call.state, viewer, False, scene)
+    world, (_, id) = call.world, call.onlooker(scene, viewer)
     roles = {each.role for each in world.connections.all() if each.viewer == viewer}
     if viewer in world.viewers:
         roles.add(world.viewers[viewer].role)
